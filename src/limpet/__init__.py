@@ -1,0 +1,53 @@
+"""Follow objects and points through video. Names are imported on first use, so `import limpet` is instant."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from limpet import opencv as opencv
+    from limpet import scenes as scenes
+    from limpet.core.errors import LimpetError as LimpetError
+    from limpet.core.errors import LimpetWarning as LimpetWarning
+    from limpet.core.estimate import Estimate as Estimate
+    from limpet.core.estimate import Status as Status
+    from limpet.core.frame import Frame as Frame
+    from limpet.core.shapes import Box as Box
+    from limpet.core.shapes import Mark as Mark
+    from limpet.core.shapes import Point as Point
+    from limpet.core.tracker import Tracker as Tracker
+    from limpet.run.api import stream as stream
+    from limpet.run.api import track as track
+    from limpet.run.registry import create as create
+    from limpet.tracks.reading import load as load
+    from limpet.tracks.table import Tracks as Tracks
+    from limpet.video.source import Video as Video
+
+__version__ = "0.1.0"
+
+_MODULES = ("opencv", "scenes")
+_NAMES = {
+    "core.errors": ("LimpetError", "LimpetWarning"),
+    "core.estimate": ("Estimate", "Status"),
+    "core.frame": ("Frame",),
+    "core.shapes": ("Box", "Mark", "Point"),
+    "core.tracker": ("Tracker",),
+    "run.api": ("stream", "track"),
+    "run.registry": ("create",),
+    "tracks.reading": ("load",),
+    "tracks.table": ("Tracks",),
+    "video.source": ("Video",),
+}
+_HOMES = {name: module for module, names in _NAMES.items() for name in names}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return importlib.import_module(f"limpet.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'limpet' has no attribute {name!r}")
+    globals()[name] = getattr(importlib.import_module(f"limpet.{_HOMES[name]}"), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return sorted([*_MODULES, *_HOMES])

@@ -1,0 +1,16 @@
+"""What limpet refuses at once, rather than fail slowly."""
+
+from limpet.core.errors import SourceError
+
+MIN_PICTURE_SIDE = 8
+MAX_PICTURE_SIDE = 16384
+MIN_BOX_SIDE = 2
+MAX_TARGETS = 2000
+
+
+def check_picture_size(width: int, height: int) -> None:
+    if not MIN_PICTURE_SIDE <= min(width, height) <= max(width, height) <= MAX_PICTURE_SIDE:
+        raise SourceError(
+            f"The picture is {width}x{height}, but each side must be {MIN_PICTURE_SIDE} to {MAX_PICTURE_SIDE} pixels; "
+            "crop or scale it first."
+        )

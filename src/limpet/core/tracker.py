@@ -1,0 +1,17 @@
+"""What every tracker is."""
+
+from typing import Protocol
+
+from limpet.core.estimate import Estimate
+from limpet.core.frame import Array, Frame
+from limpet.core.shapes import Shape
+
+
+class Tracker(Protocol):
+    """Follows one target. It is causal, and keeps no reference to a frame, whose array may be filled again."""
+
+    def init(self, frame: Frame | Array, shape: Shape) -> None:
+        """Forget everything and start on `shape`."""
+
+    def update(self, frame: Frame | Array) -> Estimate:
+        """Find the target in the next frame."""

@@ -1,0 +1,79 @@
+"""Clips with known answers."""
+
+import subprocess
+import sys
+from fractions import Fraction
+
+import av
+import numpy as np
+
+from limpet.scenes import Actor, Scene, card, poses, texture
+
+BITS = 10
+
+
+def glide(count=40, size=(240, 180), target=(40, 32), seed=1, **pose):
+    """A textured card on a gentle curve, unless `pose` says otherwise."""
+    t = np.arange(count)
+    pose = {"x": 70 + 80 * t / count, "y": 90 + 20 * np.sin(t / 9), **pose}
+    return Scene(texture(*size, 100 + seed), [Actor(card(*target, seed), poses(**pose))])
+
+
+def errors(rows, scene):
+    truth = scene.poses[rows["frame"]]
+    return np.hypot(rows["x"] - truth[:, 0], rows["y"] - truth[:, 1])
+
+
+def numbered(count, size=(160, 96)):
+    """Pictures that show their own number, in binary along the top."""
+    ground = np.asarray(texture(*size, 5))
+    for number in range(count):
+        picture = np.roll(ground, number, axis=1)
+        picture[:16, : 16 * BITS] = (255 * (number >> np.arange(BITS) & 1)).repeat(16)[:, None]
+        yield picture
+
+
+def number_in(frame):
+    return int((frame.rgb()[8, 8 : 16 * BITS : 16, 1] > 127) @ (1 << np.arange(BITS)))
+
+
+def encode(
+    path, pictures, codec="libx264", *, times=None, rate=25, pixels="yuv420p", options=None, setup=None, mux=None
+):
+    with av.open(str(path), "w", options=mux or {}) as container:
+        stream = container.add_stream(codec, rate, options or ({"crf": "12"} if codec == "libx264" else {}))
+        for index, picture in enumerate(pictures):
+            frame = av.VideoFrame.from_ndarray(picture, "rgb48le" if picture.dtype == np.uint16 else "rgb24")
+            if index == 0:
+                stream.width, stream.height, stream.pix_fmt = frame.width, frame.height, pixels
+                if codec != "libx264":
+                    stream.bit_rate = 4_000_000
+                if times is not None:
+                    stream.codec_context.time_base = Fraction(1, 1000)
+                if setup:
+                    setup(stream)
+            if times is not None:
+                frame.pts, frame.time_base = round(1000 * times[index]), Fraction(1, 1000)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+def weave(pictures, order):
+    """Interlaced frames whose fields are the given pictures in turn."""
+    pictures, second = list(pictures), int(order == "tff")
+    for early, late in zip(pictures[::2], pictures[1::2], strict=True):
+        woven = early.copy()
+        woven[second::2] = late[second::2]
+        yield woven
+
+
+def command(*words, **options):
+    return subprocess.run([sys.executable, "-m", "limpet", *map(str, words)], capture_output=True, text=True, **options)
+
+
+def modules_after(program):
+    """The top-level modules that a fresh Python has imported after running `program`."""
+    report = "\nimport sys; print(*{name.partition('.')[0] for name in sys.modules})"
+    done = subprocess.run([sys.executable, "-c", program + report], capture_output=True, text=True, check=True)
+    return set(done.stdout.splitlines()[-1].split())
