@@ -1,0 +1,1 @@
+"""What trackers are made of. Parts know nothing of trackers or files."""

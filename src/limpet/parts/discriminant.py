@@ -1,0 +1,136 @@
+"""A filter that is learned online to answer 1 on the target and at most 0 elsewhere.
+
+The loss and the optimiser are those of DiMP (Bhat et al., ICCV 2019): squared error near the target, a hinge on the
+background, and steepest descent with the exact step length. Here the filter is the size of the target, and each step
+sees one sample, so learning costs the same on every frame.
+"""
+
+import math
+
+import numpy as np
+
+from limpet.core.frame import Array
+from limpet.parts.jit import kernel
+from limpet.parts.lanes import LANES, aligned_zeros, load, splat, store, total
+
+TILE = 8
+
+
+def box_cover(target: tuple[float, float], columns: int, rows: int) -> Array:
+    """(rows, columns): the share of each cell that a centred box of `target` cells covers."""
+    across, down = (
+        (side / 2 + 0.5 - abs(np.arange(count) - (count - 1) / 2)).clip(0, 1)
+        for side, count in zip(target, (columns, rows), strict=True)
+    )
+    return np.outer(down, across).astype(np.float32)
+
+
+def bell(target: tuple[float, float], columns: int, rows: int, taper: float) -> Array:
+    """(rows, columns): 1 in the middle, falling to exp(-taper) at the middle of each side of the box."""
+    x, y = (
+        (np.arange(count) - (count - 1) / 2) / (side / 2) for side, count in zip(target, (columns, rows), strict=True)
+    )
+    return np.exp(-taper * (x**2 + y[:, None] ** 2)).astype(np.float32)
+
+
+class Discriminant:
+    """`target` is the target's width and height in cells. Features are (rows, columns, 16).
+
+    A response leaves out `border` cells on each side of the features, so its cell (0, 0) is their (border, border).
+    """
+
+    def __init__(self, target: tuple[float, float], border: int, sharpness: float = 8.0, taper: float = 0.0) -> None:
+        columns, rows = (2 * min(math.ceil(side / 2 - 0.6), border) + 1 for side in target)
+        self._support = box_cover(target, columns, rows) * bell(target, columns, rows, taper)
+        self._border = border
+        self._sigma = math.sqrt(target[0] * target[1]) / sharpness
+        self.weights = aligned_zeros(rows, columns, LANES)
+        self._direction = aligned_zeros(rows, columns, LANES)
+
+    def respond(self, features: Array) -> Array:
+        return self._correlate(features, self.weights)
+
+    def learn(self, features: Array, x: float, y: float, rate: float = 1.0, response: Array | None = None) -> None:
+        """Go `rate` of the best step on a sample with the target at (x, y) of its response, if that is known."""
+        response = self.respond(features) if response is None else response
+        error = np.empty_like(response)
+        _descent(features, response, x, y, self._sigma, self._support, self._border, error, self._direction)
+        _advance(self.weights, self._direction, self._correlate(features, self._direction), error, rate)
+
+    def _correlate(self, features: Array, weights: Array) -> Array:
+        response = np.empty((features.shape[0] - 2 * self._border, features.shape[1] - 2 * self._border), np.float32)
+        _correlate(features, weights, self._border, response)
+        return response
+
+
+@kernel
+def _correlate(features: Array, weights: Array, border: int, response: Array) -> None:
+    """Eight neighbouring responses at a time."""
+    rows, columns, width = weights.shape[0], weights.shape[1], features.shape[1]
+    for y in range(response.shape[0]):
+        for tile in range(0, response.shape[1], TILE):
+            x = min(tile, response.shape[1] - TILE)
+            a = b = c = d = e = f = g = h = splat(0.0)
+            for row in range(rows):
+                start = (y + border + row - rows // 2) * width + x + border - columns // 2
+                for column in range(columns):
+                    weight, at = load(weights, (row * columns + column) * LANES), (start + column) * LANES
+                    a += weight * load(features, at)
+                    b += weight * load(features, at + LANES)
+                    c += weight * load(features, at + 2 * LANES)
+                    d += weight * load(features, at + 3 * LANES)
+                    e += weight * load(features, at + 4 * LANES)
+                    f += weight * load(features, at + 5 * LANES)
+                    g += weight * load(features, at + 6 * LANES)
+                    h += weight * load(features, at + 7 * LANES)
+            sums = (a, b, c, d, e, f, g, h)
+            for cell in range(TILE):
+                response[y, x + cell] = total(sums[cell])
+
+
+@kernel
+def _descent(
+    features: Array,
+    response: Array,
+    target_x: float,
+    target_y: float,
+    sigma: float,
+    support: Array,
+    border: int,
+    error: Array,
+    direction: Array,
+) -> None:
+    """Fill `error` with the residuals and `direction` with the loss's gradient. The hinge leaves most residuals 0."""
+    rows, columns, width = support.shape[0], support.shape[1], features.shape[1]
+    for at in range(0, direction.size, LANES):
+        store(direction, at, splat(0.0))
+    for y in range(response.shape[0]):
+        for x in range(response.shape[1]):
+            spread = ((x - target_x) * (x - target_x) + (y - target_y) * (y - target_y)) / (2 * sigma * sigma)
+            error[y, x] = response[y, x] - math.exp(-spread) if spread < 3 else max(response[y, x], 0.0)
+            if error[y, x] == 0:
+                continue
+            pull = splat(error[y, x])
+            for row in range(rows):
+                start = (y + border + row - rows // 2) * width + x + border - columns // 2
+                for column in range(columns):
+                    at = (row * columns + column) * LANES
+                    store(direction, at, load(direction, at) + pull * load(features, (start + column) * LANES))
+    for row in range(rows):
+        for column in range(columns):
+            at = (row * columns + column) * LANES
+            store(direction, at, load(direction, at) * splat(support[row, column]))
+
+
+@kernel
+def _advance(weights: Array, direction: Array, effect: Array, error: Array, rate: float) -> None:
+    """Step along `direction`, whose own response is `effect`, by `rate` of the length that minimises the error."""
+    slope, bend = 0.0, 1e-9
+    for y in range(error.shape[0]):
+        for x in range(error.shape[1]):
+            slope += effect[y, x] * error[y, x]
+            if error[y, x] != 0 or effect[y, x] < 0:
+                bend += effect[y, x] * effect[y, x]
+    length = splat(rate * slope / bend)
+    for at in range(0, weights.size, LANES):
+        store(weights, at, load(weights, at) - length * load(direction, at))

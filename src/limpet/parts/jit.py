@@ -1,0 +1,42 @@
+"""The project's one way of compiling a loop."""
+
+import logging
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Full fastmath would assume that there is no NaN. With NumPy's error model, a division needs no check for zero.
+OPTIONS = {"nogil": True, "fastmath": {"reassoc", "contract", "arcp", "nsz"}, "error_model": "numpy"}
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Logs once that kernels are being compiled, which explains a slow first run."""
+
+    said = False
+
+    def on_start(self, happening: Any) -> None:
+        if not self.said and happening.data["dispatcher"].py_func.__module__.startswith("limpet."):
+            self.said = True
+            logging.getLogger("limpet").info("Compiling for this machine. This takes a few seconds, and only once.")
+
+    def on_end(self, happening: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, and keep the result on disk if any place is writable.
+
+    Kernels check no bounds, so their callers validate. The cache does not notice an edit to a callee in another
+    file: keep calls between kernels within one file, and empty `__pycache__` after editing `lanes.py`.
+    """
+    try:
+        return cast(Function, numba.njit(cache=True, no_cfunc_wrapper=True, **OPTIONS)(function))
+    except RuntimeError:
+        return cast(Function, numba.njit(**OPTIONS)(function))

@@ -1,0 +1,133 @@
+"""Size, angle and presence, from matching a template's cells to what is seen.
+
+A small network looks at how well each template cell matches its neighbours in the picture, and says where the cell
+went, how far to trust that, and whether the cell is visible. Weighted least squares turn those votes into a pose.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from limpet.core.frame import Array
+from limpet.parts.embedding import layer
+from limpet.parts.jit import kernel
+from limpet.parts.lanes import LANES, aligned_zeros, load, splat, store, total
+
+GRID = 16
+REACH = 2
+
+
+class Match(NamedTuple):
+    """Normal equations for x, y, log width, log height and angle, each as cells moved at the target's radius."""
+
+    precision: Array
+    """(5, 5). Evidence from several templates adds up."""
+    pull: Array
+    """(5,): the precision times the pose."""
+    presence: float
+    """The share of the target that is seen and looks like the template."""
+
+
+PS, PA, PR, PT, W0 = 10.0, 40.0, 10.0, 10.0, 1.0
+
+
+def solve_pose(first: Match, second: Match, radius: float) -> tuple[float, float, float, float, float]:
+    """Shift in cells, log zoom, log widening and turn in radians, from two matches and a prior of little change."""
+    H = W0 * first.precision + second.precision
+    H[0, 0] += PT
+    H[1, 1] += PT
+    H[4, 4] += PR
+    H[2, 2] += PS / 2 + PA
+    H[3, 3] += PS / 2 + PA
+    H[2, 3] -= PA
+    H[3, 2] -= PA
+    dx, dy, wider, taller, turn = np.linalg.solve(H, W0 * first.pull + second.pull).tolist()
+    return dx, dy, (wider + taller) / 2 / radius, (wider - taller) / 2 / radius, turn / radius
+
+
+def new_template() -> Array:
+    return aligned_zeros(GRID, GRID, LANES)
+
+
+class Matcher:
+    """The matching network with its buffers."""
+
+    def __init__(self) -> None:
+        self._inputs = aligned_zeros(GRID, GRID, 4 * LANES)
+        compare = layer("compare", self._inputs, padding=1)
+        pool = layer("pool", compare.out, padding=1)
+        refine = layer("refine", pool.out)
+        self._layers = (compare, pool, refine, layer("verdict", refine.out, relu=False))
+
+    def match(self, template: Array, seen: Array, inside: Array, focus: Array, radius: float, stretch: float) -> Match:
+        """Compare two crops of detail features, (GRID, GRID, 16).
+
+        `inside` is the target's cover of the grid and `radius` half its mean side in cells. `stretch` is a cell's
+        width over its height on screen.
+        """
+        _compare(template, seen, inside, self._inputs)
+        for step in self._layers:
+            step()
+        precision, pull = np.zeros((5, 5)), np.zeros(5)
+        return Match(precision, pull, _tally(self._layers[-1].out, inside, focus, radius, stretch, precision, pull))
+
+
+@kernel
+def crop(
+    features: Array, x: float, y: float, wider: float, taller: float, turn: float, rate: float, out: Array
+) -> None:
+    """Blend `rate` of the cells around (x, y) into `out`, on a grid that is stretched, and turned by `turn` radians."""
+    rows, columns = features.shape[0], features.shape[1]
+    cos, sin = math.cos(turn), math.sin(turn)
+    for row in range(GRID):
+        for column in range(GRID):
+            u, v = (column - (GRID - 1) / 2) * wider, (row - (GRID - 1) / 2) * taller
+            across, down = x + u * cos - v * sin, y + u * sin + v * cos
+            across = min(across, columns - 1.001) if across > 0 else 0.0
+            down = min(down, rows - 1.001) if down > 0 else 0.0
+            at, to = (int(down) * columns + int(across)) * LANES, (row * GRID + column) * LANES
+            right = splat(across - int(across))
+            upper, lower = load(features, at), load(features, at + columns * LANES)
+            upper += right * (load(features, at + LANES) - upper)
+            lower += right * (load(features, at + (columns + 1) * LANES) - lower)
+            value = upper + splat(down - int(down)) * (lower - upper)
+            store(out, to, splat(1 - rate) * load(out, to) + splat(rate) * value)
+
+
+@kernel
+def _compare(template: Array, seen: Array, inside: Array, out: Array) -> None:
+    """For each cell: its template features, its seen features, its match to 25 neighbours, and the target's cover."""
+    span = 2 * REACH + 1
+    for row in range(GRID):
+        for column in range(GRID):
+            cell = row * GRID + column
+            wanted = load(template, cell * LANES)
+            store(out, 4 * cell * LANES, wanted)
+            store(out, (4 * cell + 1) * LANES, load(seen, cell * LANES))
+            for y in range(max(row - REACH, 0), min(row + REACH + 1, GRID)):
+                for x in range(max(column - REACH, 0), min(column + REACH + 1, GRID)):
+                    channel = np.uintp(2 * LANES + (y - row + REACH) * span + x - column + REACH)
+                    out[row, column, channel] = total(wanted * load(seen, (y * GRID + x) * LANES))
+            out[row, column, 2 * LANES + span * span] = inside[row, column]
+
+
+@kernel
+def _tally(
+    votes: Array, inside: Array, focus: Array, radius: float, stretch: float, precision: Array, pull: Array
+) -> float:
+    """Add each cell's shift in x and in y to the normal equations, and return the share of the target that is seen."""
+    seen, area = 0.0, 0.0
+    for row in range(GRID):
+        for column in range(GRID):
+            x, y = (column - (GRID - 1) / 2) / radius, (row - (GRID - 1) / 2) / radius
+            for axis, slopes in enumerate(((1.0, x, -y / stretch), (1.0, y, x * stretch))):
+                trust = focus[row, column] * math.exp(min(votes[row, column, 2 + axis], np.float32(8)) - np.float32(2))
+                for i in range(3):
+                    pull[min(2 * i + axis, 4)] += trust * slopes[i] * votes[row, column, axis]
+                    for j in range(3):
+                        precision[min(2 * i + axis, 4), min(2 * j + axis, 4)] += trust * slopes[i] * slopes[j]
+            if inside[row, column] > 0:
+                seen += inside[row, column] * focus[row, column] / (1 + math.exp(-votes[row, column, 4]))
+                area += inside[row, column] * focus[row, column]
+    return seen / area

@@ -1,0 +1,52 @@
+"""The one peak finder."""
+
+from typing import NamedTuple
+
+from limpet.core.frame import Array
+from limpet.parts.jit import kernel
+
+
+class Peak(NamedTuple):
+    x: float
+    y: float
+    """Column and row, to a fraction of a cell."""
+    height: float
+    rival: float
+    """The height of the highest response away from this peak."""
+
+
+def find_peak(response: Array, prior: Array, apart: float) -> Peak:
+    """The peak of `response` that is highest after weighting by `prior`; rivals are over `apart` cells from it."""
+    return Peak(*_find_peak(response, prior, apart))
+
+
+@kernel
+def _find_peak(response: Array, prior: Array, apart: float) -> tuple[float, float, float, float]:
+    """Both arrays are (rows, columns). The prior only chooses among peaks, so it does not pull the position."""
+    rows, columns = response.shape
+    best, row, column = -1e30, rows // 2, columns // 2
+    for y in range(1, rows - 1):
+        for x in range(1, columns - 1):
+            value = response[y, x]
+            if value * prior[y, x] > best and value >= response[y, x - 1] and value >= response[y, x + 1]:  # noqa: SIM102
+                if value >= response[y - 1, x] and value >= response[y + 1, x]:
+                    best, row, column = value * prior[y, x], y, x
+    rival = -1e30
+    for y in range(rows):
+        for x in range(columns):
+            if response[y, x] > rival and (y - row) * (y - row) + (x - column) * (x - column) > apart * apart:
+                rival = response[y, x]
+    top = response[row, column]
+    dx, gain_x = _vertex(response[row, column - 1], top, response[row, column + 1])
+    dy, gain_y = _vertex(response[row - 1, column], top, response[row + 1, column])
+    return column + dx, row + dy, top + gain_x + gain_y, rival
+
+
+@kernel
+def _vertex(before: float, top: float, after: float) -> tuple[float, float]:
+    """The offset of a parabola's vertex from the middle of three samples, and its height above that sample."""
+    bend = 2.0 * top - before - after
+    if bend < 1e-9 or top < before or top < after:
+        return 0.0, 0.0
+    offset = (after - before) / (2.0 * bend)
+    return offset, offset * (after - before) / 4.0

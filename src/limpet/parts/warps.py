@@ -1,0 +1,56 @@
+"""Warps from a template to the picture.
+
+A warp is a (3, 6) array. Its columns multiply 1, u, v, u², uv and v² of a place in the template, and its rows give a
+divisor, x and y. The kinds of warp differ only in which of those entries may change.
+"""
+
+import math
+
+import numpy as np
+
+from limpet.core.estimate import box_axes
+from limpet.core.frame import Array
+from limpet.parts.window import Window
+
+DEGREES = np.array([0, 1, 1, 2, 2, 2])
+
+
+def _directions(*changes: dict[tuple[int, int], float]) -> Array:
+    directions = np.zeros((len(changes), 3, 6))
+    for direction, entries in zip(directions, changes, strict=True):
+        for place, value in entries.items():
+            direction[place] = value
+    return directions
+
+
+_SHIFT = _directions({(1, 0): 1}, {(2, 0): 1})
+_ZOOM_AND_TURN = _directions({(1, 1): 1, (2, 2): 1}, {(1, 2): -1, (2, 1): 1})
+_STRETCH_AND_SHEAR = _directions({(1, 1): 1, (2, 2): -1}, {(1, 2): 1, (2, 1): 1})
+_TILT = _directions({(0, 1): 1}, {(0, 2): 1})
+_BEND = _directions(*({(row, column): 1.0} for row in (1, 2) for column in (3, 4, 5)))
+
+KINDS = {
+    "translation": _SHIFT,
+    "similarity": np.r_[_SHIFT, _ZOOM_AND_TURN],
+    "affine": np.r_[_SHIFT, _ZOOM_AND_TURN, _STRETCH_AND_SHEAR],
+    "homography": np.r_[_SHIFT, _ZOOM_AND_TURN, _STRETCH_AND_SHEAR, _TILT],
+    "quadratic": np.r_[_SHIFT, _ZOOM_AND_TURN, _STRETCH_AND_SHEAR, _BEND],
+}
+"""Each kind's parameters, as the (3, 6) changes that they make."""
+
+
+def warp_of(window: Window, size: tuple[float, float]) -> Array:
+    """The warp that lays a centred rectangle of `size` template steps over the window."""
+    xx, xy, yx, yy = box_axes(window.width / size[0], window.height / size[1], window.angle, window.pixel_aspect)
+    return np.array([[1.0, 0, 0, 0, 0, 0], [window.x, xx, xy, 0, 0, 0], [window.y, yx, yy, 0, 0, 0]])
+
+
+def window_of(warp: Array, size: tuple[float, float], near: Window) -> Window:
+    """The window that is most like a warp at its centre; of the equal angles, the one closest to that of `near`."""
+    (_, tilt_u, tilt_v, *_), (x, xx, xy, *_), (y, yx, yy, *_) = warp.tolist()
+    aspect = near.pixel_aspect
+    xx, xy = (xx - x * tilt_u) * size[0], (xy - x * tilt_v) * size[1] * aspect
+    yx, yy = (yx - y * tilt_u) * size[0] / aspect, (yy - y * tilt_v) * size[1]
+    # The longer side says more about the angle.
+    turn = math.degrees(math.atan2(yx * aspect - xy, xx * aspect + yy)) - near.angle
+    return Window(x, y, math.hypot(xx, yx), math.hypot(xy, yy), near.angle + (turn + 180) % 360 - 180, aspect)
