@@ -1,0 +1,1 @@
+"""Files, image folders, stacks, cameras and arrays as Frames; and writing video."""
