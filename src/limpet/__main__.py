@@ -1,0 +1,3 @@
+from limpet.cli import main
+
+main()

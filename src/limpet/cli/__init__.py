@@ -1,0 +1,40 @@
+"""The `limpet` command. Each subcommand parses, calls the library and shows; it imports the library when it runs."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+import limpet
+from limpet.cli import demo, info, track
+from limpet.cli.display import say, show_library_messages
+from limpet.core.errors import LimpetError
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+for command in (demo.demo, track.track, info.info):
+    app.command()(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"limpet {limpet.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Follow objects and points through video. Start with: limpet demo"""
+
+
+def main() -> None:
+    # No work here is large enough for BLAS threads, and starting them costs time.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    show_library_messages()
+    try:
+        app(prog_name="limpet")
+    except LimpetError as error:
+        say(str(error), *getattr(error, "__notes__", ()))
+        sys.exit(1)

@@ -1,0 +1,37 @@
+"""What the command shows. All of it goes to stderr, so that stdout can carry rows."""
+
+import logging
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+
+def say(*lines: str) -> None:
+    print(*lines, sep="\n", file=sys.stderr, flush=True)
+
+
+class _Sayer(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(record.getMessage())
+
+
+def show_library_messages() -> None:
+    logging.getLogger("limpet").handlers = [_Sayer()]
+    logging.getLogger("limpet").setLevel(logging.INFO)
+    warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[int, int | None], None] | None]:
+    """A function to call with the frames done and expected; None when stderr is not a terminal."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+    columns = title, BarColumn(), MofNCompleteColumn(), "frames", TimeRemainingColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(title, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total and max(done, total))

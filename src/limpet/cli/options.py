@@ -1,0 +1,68 @@
+"""Options that several subcommands share, and the text forms of marks and settings."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from limpet.core.errors import LimpetError, MarkError
+from limpet.core.shapes import Mark, as_shape
+
+VideoArgument = Annotated[
+    str, typer.Argument(metavar="VIDEO", help="A video file, image folder, TIFF stack, stream URL or camera:0.")
+]
+Fps = Annotated[
+    float | None,
+    typer.Option(metavar="RATE", help="The true frame rate, for slow motion and images. For interlaced video, fields."),
+]
+FieldOrder = Annotated[
+    str | None, typer.Option(metavar="ORDER", help="tff, bff or progressive. By default it is told from the video.")
+]
+
+FORMS = {"box": "[NAME=]X,Y,W,H[@FRAME]", "point": "[NAME=]X,Y[@FRAME]", "stop": "NAME@FRAME"}
+
+
+def parse_targets(
+    boxes: Sequence[str], points: Sequence[str], stops: Sequence[str], start: int
+) -> dict[str, list[Mark]]:
+    """Marks by target name. One without a frame is on `start`; one without a name is a target of its own."""
+    targets: dict[str, list[Mark]] = defaultdict(list)
+    taken = {text.rpartition("=")[0].strip() for text in (*boxes, *points)}
+    for kind, texts in (("box", boxes), ("point", points)):
+        number = 0
+        for text in texts:
+            name, mark = _parse_mark(kind, text, start)
+            while not name:
+                number += 1
+                name = kind if number == 1 else f"{kind}{number}"
+                name = "" if name in taken else name
+            targets[name].append(mark)
+    for text in stops:
+        name, _, frame = text.rpartition("@")
+        if name not in targets or not frame.isdecimal():
+            raise MarkError(
+                f"--stop {text} is not {FORMS['stop']} with a target's name; they are {', '.join(targets)}."
+            )
+        targets[name].append(Mark(None, int(frame)))
+    return targets
+
+
+def _parse_mark(kind: str, text: str, start: int) -> tuple[str, Mark]:
+    name, _, rest = text.rpartition("=")
+    numbers, at, frame = rest.partition("@")
+    values = re.split(r"\s*,\s*|\s+", numbers.strip(" ()[]"))
+    try:
+        if len(values) == FORMS[kind].count(",") + 1:
+            return name.strip(), Mark(as_shape(values), int(frame) if at else max(start, 0))
+    except (MarkError, ValueError):
+        pass
+    raise MarkError(f"--{kind} {text} cannot be read; write it as {FORMS[kind]}, in pixels, with frames from 0.")
+
+
+def parse_settings(texts: Sequence[str]) -> dict[str, str]:
+    for text in texts:
+        if "=" not in text:
+            raise LimpetError(f"--set {text} cannot be read; write it as NAME=VALUE.")
+    return dict(text.split("=", 1) for text in texts)

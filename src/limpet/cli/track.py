@@ -1,0 +1,107 @@
+"""`limpet track`."""
+
+import sys
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from limpet.cli.display import progress_bar, say
+from limpet.cli.options import FORMS, FieldOrder, Fps, VideoArgument, parse_settings, parse_targets
+from limpet.core.errors import LimpetError
+
+if TYPE_CHECKING:
+    from limpet.tracks.table import Tracks
+
+SUMMARISED = 20
+
+
+def _marks(kind: str, text: str) -> typer.models.OptionInfo:
+    return typer.Option(metavar=FORMS[kind], help=text, show_default=False)
+
+
+def track(
+    video: VideoArgument,
+    box: Annotated[list[str] | None, _marks("box", "A box to follow. Repeat a name to correct it.")] = None,
+    point: Annotated[list[str] | None, _marks("point", "A point to follow. Repeat a name to correct it.")] = None,
+    stop: Annotated[list[str] | None, _marks("stop", "End a target before this frame.")] = None,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="OUT.csv", help="The table; - for stdout. By default VIDEO.tracks.csv."),
+    ] = None,
+    tracker: Annotated[str, typer.Option(metavar="NAME", help="The method.")] = "default",
+    settings: Annotated[
+        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A tracker setting.")
+    ] = None,
+    start: Annotated[int, typer.Option(metavar="N", help="The first frame, and that of marks without @FRAME.")] = 0,
+    end: Annotated[int | None, typer.Option(metavar="N", help="Stop before this frame.")] = None,
+    step: Annotated[int, typer.Option(metavar="N", help="Track every N-th frame.")] = 1,
+    fps: Fps = None,
+    field_order: FieldOrder = None,
+    overlay: Annotated[Path | None, typer.Option(metavar="OUT.mp4", help="Also draw the tracks on the video.")] = None,
+    plot: Annotated[Path | None, typer.Option(metavar="OUT.png", help="Also plot path, position, confidence.")] = None,
+) -> None:
+    """Follow boxes and points through a video, and write their paths as CSV."""
+    if not box and not point:
+        raise LimpetError(f"There is nothing to track; add --box {FORMS['box']} or --point {FORMS['point']}.")
+    targets, chosen = parse_targets(box or [], point or [], stop or [], start), parse_settings(settings or [])
+
+    from limpet.run.api import track as run
+    from limpet.run.recording import files_of
+    from limpet.tracks.outputs import OVERLAY_ENDINGS, PLOT_ENDINGS, check_ending, check_outputs_of
+    from limpet.video.source import Video
+
+    began, source = time.perf_counter(), Video(video, fps=fps, field_order=field_order)
+    output = output or Path(f"{source.path.resolve().stem if source.path else 'live'}.tracks.csv")
+    table = None if output == Path("-") else output
+    for path, endings in ((overlay, OVERLAY_ENDINGS), (plot, PLOT_ENDINGS)):
+        if path:
+            check_ending(path, endings)
+    if overlay and not source.seekable:
+        raise LimpetError(f"An overlay needs {source.name} a second time; record it to a file, and track that.")
+    check_outputs_of(source.path, [*(files_of(table) if table else ()), *filter(None, (overlay, plot))])
+    try:
+        with progress_bar("Tracking") as progress:
+            tracks = run(
+                source,
+                targets,
+                tracker=tracker,
+                settings=chosen,
+                start=start,
+                end=end,
+                step=step,
+                output=table or sys.stdout,
+                progress=progress,
+            )
+    except KeyboardInterrupt as interruption:
+        say(*getattr(interruption, "__notes__", ["Stopped."]))
+        raise typer.Exit(130) from None
+    summarise(tracks, time.perf_counter() - began)
+    if table:
+        say(f"Wrote {table}")
+    draw(tracks, overlay, plot)
+
+
+def summarise(tracks: "Tracks", seconds: float) -> None:
+    import numpy as np
+
+    frames = len(np.unique(tracks.rows["frame"]))
+    say(f"Tracked {frames} frames in {seconds:.1f} s ({frames / seconds:.0f} a second).")
+    for name in tracks.names[:SUMMARISED]:
+        rows = tracks[name]
+        lost = rows["frame"][np.isnan(rows["x"])]
+        losses = f"lost on {len(lost)}, first on frame {lost[0]}" if len(lost) else "never lost"
+        say(f"  {name}: held on {len(rows) - len(lost)} of {len(rows)} frames, {losses}")
+    if len(tracks.names) > SUMMARISED:
+        say(f"  and {len(tracks.names) - SUMMARISED} more targets")
+
+
+def draw(tracks: "Tracks", overlay: Path | None, plot: Path | None) -> None:
+    if plot:
+        tracks.plot(plot)
+        say(f"Wrote {plot}")
+    if overlay:
+        with progress_bar("Drawing") as progress:
+            tracks.overlay(overlay, progress=progress)
+        say(f"Wrote {overlay}")

@@ -1,0 +1,1 @@
+"""Running trackers over a source."""

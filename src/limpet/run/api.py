@@ -1,0 +1,104 @@
+"""`track` and `stream`."""
+
+import dataclasses
+import functools
+import os
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any, TextIO
+
+from limpet.core.errors import LimpetWarning
+from limpet.core.estimate import Estimate
+from limpet.core.frame import Frame
+from limpet.run.loop import follow
+from limpet.run.plan import Plan, Targets
+from limpet.run.recording import Recorder, files_of
+from limpet.run.registry import create
+from limpet.tracks.meta import Meta
+from limpet.tracks.outputs import TABLE_ENDINGS, check_ending, check_outputs_of
+from limpet.tracks.rows import RowLog, row_of
+from limpet.tracks.table import Tracks
+from limpet.video.source import Source, as_video
+
+
+def track(
+    source: Source,
+    targets: Targets,
+    *,
+    tracker: str = "default",
+    settings: Mapping[str, Any] | None = None,
+    start: int = 0,
+    end: int | None = None,
+    step: int = 1,
+    fps: float | None = None,
+    field_order: str | None = None,
+    output: str | os.PathLike[str] | TextIO | None = None,
+    progress: Callable[[int, int | None], None] | None = None,
+) -> Tracks:
+    """Follow named targets through a source, forward and backward from their marks.
+
+    A target is a `Box` or `Point` on the frame `start`, a `Mark` on any frame, or a list of marks: later ones correct
+    it, and one without a shape ends it. The frames from `start` up to but not including `end` are tracked, every
+    `step`-th. `settings` are the tracker's parameters; `fps` and `field_order` are as for `Video`.
+
+    With a path as `output`, rows stream to `NAME.partial.csv`, which outlives any failure, and the finished table is
+    saved at the path. With a text stream, they are written to it in the order of tracking. `progress` is called with
+    the frames done and about how many there are. Damage in the video is reported as a `LimpetWarning`.
+    """
+    plan, make = Plan.of(targets, start, end, step), functools.partial(create, tracker, **(settings or {}))
+    used = dataclasses.asdict(make())  # type: ignore[call-overload]
+    video = as_video(source, fps, field_order)
+    picture = {name: getattr(video, name) for name in ("width", "height", "pixel_aspect", "rate", "fps", "field_order")}
+    meta = Meta(source=video.location, tracker=tracker, settings=used, **picture, **vars(plan))
+    log, names = RowLog(), list(plan.marks)
+    output = Path(output) if isinstance(output, str | os.PathLike) else output
+    if isinstance(output, Path):
+        check_ending(output, TABLE_ENDINGS)
+        check_outputs_of(video.path, files_of(output))
+    recorder = None if output is None else Recorder(output, meta)
+    expected = plan.frames_to_track(video.expected_length)
+    try:
+        with closing(follow(video, plan, make)) as steps:
+            for done, (frame, found) in enumerate(steps, 1):
+                rows = [row_of(frame.index, frame.time, leg.target, estimate) for leg, estimate in found]
+                log.extend(rows)
+                if recorder:
+                    recorder.write(rows)
+                if progress:
+                    progress(done, expected)
+        tracks = Tracks(log.rows(), names, dataclasses.replace(meta, notes=video.damage))
+        if recorder and isinstance(output, Path):
+            tracks.save(output)
+            recorder.discard()
+    except BaseException as error:
+        if recorder and recorder.path and recorder.last_frame is not None:
+            recorder.close()
+            error.add_note(f"Stopped at frame {recorder.last_frame}; the rows so far are in {recorder.path}.")
+        raise
+    for note in video.damage:
+        warnings.warn(note, LimpetWarning, stacklevel=2)
+    return tracks
+
+
+def stream(
+    source: Source,
+    targets: Targets,
+    *,
+    tracker: str = "default",
+    settings: Mapping[str, Any] | None = None,
+    start: int = 0,
+    end: int | None = None,
+    step: int = 1,
+    fps: float | None = None,
+    field_order: str | None = None,
+) -> Iterator[tuple[Frame, dict[str, Estimate]]]:
+    """Yield each frame with `{name: Estimate}` as it arrives, from the first mark on, and keep nothing.
+
+    The arguments are those of `track`. Nothing is tracked backward, so the source may be endless.
+    """
+    plan, make = Plan.of(targets, start, end, step), functools.partial(create, tracker, **(settings or {}))
+    make()
+    names, steps = list(plan.marks), follow(as_video(source, fps, field_order), plan, make, causal=True)
+    return ((frame, {names[leg.target]: estimate for leg, estimate in found}) for frame, found in steps)

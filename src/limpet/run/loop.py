@@ -1,0 +1,90 @@
+"""The one run loop: any number of trackers on one decode."""
+
+import os
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import closing
+
+from limpet.core.errors import NoSuchFrameError
+from limpet.core.estimate import Estimate
+from limpet.core.frame import Frame
+from limpet.core.tracker import Tracker
+from limpet.run.plan import ENDLESS, Leg, Plan
+from limpet.video.source import Video
+from limpet.video.spool import Spool
+
+Step = tuple[Frame, list[tuple[Leg, Estimate]]]
+
+
+def follow(
+    video: Video, plan: Plan, make: Callable[[], Tracker], *, causal: bool = False
+) -> Generator[Step, None, None]:
+    """Each frame with its estimates: forward from the marks, and then, unless `causal`, backward from them."""
+    forward, backward = plan.forward(), [] if causal else plan.backward()
+    for leg in forward:
+        leg.shape.check(video.width, video.height)
+    first, last = min(leg.frame for leg in forward), max(leg.frame for leg in forward)
+    if video.seekable and last > first:
+        video[last]  # a mark past the end is refused now, not after the run
+    stop = max(leg.stop for leg in forward)
+    back_to, back_from = (
+        min((leg.stop + 1 for leg in backward), default=0),
+        max((b.frame for b in backward), default=-1),
+    )
+    workers = min(_cores(), len(plan.marks))
+
+    with ThreadPoolExecutor(workers, "limpet-track") as pool, Spool(copy=True) as spool:
+        crew = _Crew(plan, make, pool, workers)
+        spooling = backward and not video.seekable
+        frames = video.frames(back_to if spooling else first, None if stop == ENDLESS else stop)
+        reached = -1
+        with closing(video.ahead(frames)) as ahead:
+            for frame, found in crew.run(ahead, forward, 1):
+                reached = frame.index
+                if spooling and reached <= back_from:
+                    spool.add(frame)
+                if found:
+                    yield frame, found
+        if reached < last:
+            known = f"; its last is {len(video) - 1}" if video.seekable else ""
+            raise NoSuchFrameError(f"{video.name} has no frame {last} to put a mark on{known}.")
+        if backward:
+            with closing(video.ahead(spool.drain() if spooling else video.backwards(back_to, back_from + 1))) as ahead:
+                yield from (step for step in crew.run(ahead, backward, -1) if step[1])
+
+
+class _Crew:
+    """Starts a tracker at each leg's mark, spreads the running ones over threads, and drops each at its stop."""
+
+    def __init__(self, plan: Plan, make: Callable[[], Tracker], pool: Executor, workers: int) -> None:
+        self._plan, self._make, self._pool, self._workers = plan, make, pool, workers
+
+    def run(self, frames: Iterable[Frame], legs: list[Leg], direction: int) -> Iterator[Step]:
+        starting: dict[int, list[Leg]] = defaultdict(list)
+        for leg in legs:
+            starting[leg.frame].append(leg)
+        running: list[tuple[Leg, Tracker]] = []
+        for frame in frames:
+            running = [job for job in running if (job[0].stop - frame.index) * direction > 0]
+            due = (frame.index - self._plan.start) % self._plan.step == 0
+            found = self._update(running, frame) if due else []
+            for leg in starting.pop(frame.index, ()):
+                tracker = self._make()
+                tracker.init(frame, leg.shape)
+                running.append((leg, tracker))
+                if direction > 0:
+                    found.append((leg, Estimate.marked(leg.shape, frame.pixel_aspect)))
+            yield frame, found
+
+    def _update(self, running: list[tuple[Leg, Tracker]], frame: Frame) -> list[tuple[Leg, Estimate]]:
+        def work(share: list[tuple[Leg, Tracker]]) -> list[tuple[Leg, Estimate]]:
+            return [(leg, tracker.update(frame)) for leg, tracker in share]
+
+        size = max(-(-len(running) // self._workers), 1)
+        others = [self._pool.submit(work, running[at : at + size]) for at in range(size, len(running), size)]
+        return work(running[:size]) + [found for other in others for found in other.result()]
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

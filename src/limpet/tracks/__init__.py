@@ -1,0 +1,1 @@
+"""The result table, and what is made of it: files, plots and overlays."""

@@ -1,0 +1,86 @@
+"""`Tracks`: one row per frame and target."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from limpet.core.errors import LimpetError
+from limpet.core.files import replacing
+from limpet.core.frame import Array
+from limpet.tracks.meta import Meta, meta_path
+from limpet.tracks.outputs import TABLE_ENDINGS, check_ending, check_outputs_of
+from limpet.tracks.rows import COLUMNS, HEADER, STATUSES, as_cell, as_text, in_pieces
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from limpet.video.source import Source
+
+PathLike = str | os.PathLike[str]
+
+
+class Tracks:
+    """The result of a run. `rows` is a structured array in order of frame, whose `target` indexes `names`."""
+
+    def __init__(self, rows: Array, names: Sequence[str], meta: Meta | None = None) -> None:
+        self.rows: Array = rows[np.lexsort((rows["target"], rows["frame"]))]
+        self.names = list(names)
+        self.meta = meta
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __repr__(self) -> str:
+        return f"Tracks({len(self)} rows of {', '.join(self.names)})"
+
+    def __getitem__(self, name: str) -> Array:
+        """One target's rows, as a structured array with the table's columns."""
+        if name not in self.names:
+            raise LimpetError(f"There is no target named {name!r}; the targets are {', '.join(self.names)}.")
+        found: Array = self.rows[self.rows["target"] == self.names.index(name)]
+        return found
+
+    def to_pandas(self) -> "pd.DataFrame":
+        """The CSV's columns."""
+        import pandas as pd
+
+        labels = {"target": self.names, "status": [status.value for status in STATUSES]}
+        texts = {column: np.array(values, object)[self.rows[column]] for column, values in labels.items()}
+        return pd.DataFrame({column: texts.get(column, self.rows[column]) for column in COLUMNS})
+
+    def save(self, path: PathLike) -> None:
+        """Write the CSV, and `.meta.json` beside it."""
+        path, cells = Path(path), [as_cell(name) for name in self.names]
+        check_ending(path, TABLE_ENDINGS)
+        self.check_outputs(path, meta_path(path))
+        with replacing(path) as draft:
+            with draft.open("w", encoding="utf-8", newline="") as file:
+                file.write(HEADER)
+                file.writelines(as_text(piece, cells) for piece in in_pieces(self.rows))
+            if self.meta:
+                self.meta.save(meta_path(path))
+            else:
+                meta_path(path).unlink(missing_ok=True)
+
+    def plot(self, path: PathLike) -> None:
+        """Draw the paths, positions and confidence, with lost stretches shaded, as PNG, PDF or SVG."""
+        from limpet.tracks.plot import plot_tracks
+
+        self.check_outputs(Path(path))
+        plot_tracks(self, Path(path))
+
+    def overlay(
+        self, path: PathLike, source: "Source | None" = None, *, progress: Callable[[int, int], None] | None = None
+    ) -> None:
+        """Write an MP4 of the source with boxes, names and trails. Give `source` if it was no file or has moved."""
+        from limpet.tracks.overlay import write_overlay
+
+        self.check_outputs(Path(path))
+        write_overlay(self, Path(path), source, progress)
+
+    def check_outputs(self, *paths: Path) -> None:
+        """Refuse outputs that cannot be written, or that would replace the video."""
+        check_outputs_of(self.meta.source if self.meta else None, paths)
