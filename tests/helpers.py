@@ -7,7 +7,10 @@ from fractions import Fraction
 import av
 import numpy as np
 
+from limpet import Status, Tracks
 from limpet.scenes import Actor, Scene, card, poses, texture
+from limpet.tracks.meta import Meta
+from limpet.tracks.rows import CODES, POSE, ROW
 
 BITS = 10
 
@@ -22,6 +25,21 @@ def glide(count=40, size=(240, 180), target=(40, 32), seed=1, **pose):
 def errors(rows, scene):
     truth = scene.poses[rows["frame"]]
     return np.hypot(rows["x"] - truth[:, 0], rows["y"] - truth[:, 1])
+
+
+def table_of(times, pixel_aspect=1.0, **paths):
+    """Tracks of points from their x and y; lost where x is NaN."""
+    rows = np.zeros((len(paths), len(times)), ROW)
+    rows["frame"], rows["time"], rows["confidence"] = np.arange(len(times)), times, 1
+    rows["target"] = np.arange(len(paths))[:, None]
+    rows["x"], rows["y"] = np.transpose(list(paths.values()), (1, 0, 2))
+    lost = np.isnan(rows["x"])
+    rows["status"] = np.where(lost, CODES[Status.LOST], CODES[Status.TRACKED])
+    for column in POSE:
+        rows[column][lost] = np.nan
+    return Tracks(
+        rows.ravel(), list(paths), Meta(source=None, width=640, height=480, rate=25, pixel_aspect=pixel_aspect)
+    )
 
 
 def numbered(count, size=(160, 96)):

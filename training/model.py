@@ -28,38 +28,30 @@ def squashed(features: Tensor) -> Tensor:
 
 
 class Network(nn.Module):
-    def __init__(self, wide: int = 48, deep: int = 0, head: int = 16) -> None:
+    def __init__(self) -> None:
         super().__init__()
         self.stem = layer(3, 16, 4, 2)
         self.fine = layer(16, 32, 3, 2)
-        self.coarse = layer(32, wide, 3, 2)
-        self.context = layer(wide, wide, 3)
-        if deep == 1:
-            self.wider = layer(wide, wide, 3)
-        if deep == 2:
-            self.far = layer(wide, 64, 3, 2)
-            self.whole = layer(64, 64, 3)
-            self.back = layer(64, wide, 1)
-        self.deep = deep
-        self.lift = layer(wide, 32, 1)
+        self.coarse = layer(32, 48, 3, 2)
+        self.context = layer(48, 48, 3)
+        self.far = layer(48, 64, 3, 2)
+        self.whole = layer(64, 64, 3)
+        self.back = layer(64, 48, 1)
+        self.lift = layer(48, 32, 1)
         self.merge = layer(32, 32, 1)
         self.identity = layer(32, 16, 1)
         self.detail = layer(32, 16, 1)
         self.compare = layer(64, 32, 1)
-        self.pool = layer(32, head, 3)
-        self.refine = layer(head, 16, 3)
+        self.pool = layer(32, 16, 3)
+        self.refine = layer(16, 16, 3)
         self.verdict = nn.Conv2d(16, 16, 1)
 
     def embed(self, patches: Tensor) -> tuple[Tensor, Tensor]:
         """Features that tell the target from the rest, and features that tell its parts from each other."""
         fine = self.fine(self.stem(patches).relu()).relu()
         coarse = self.coarse(fine).relu()
-        if self.deep == 2:
-            coarse = (self.context(coarse) + doubled(self.back(self.whole(self.far(coarse).relu()).relu()))).relu()
-        else:
-            coarse = self.context(coarse).relu()
-        if self.deep == 1:
-            coarse = self.wider(coarse).relu()
+        whole = self.whole(self.far(coarse).relu()).relu()
+        coarse = (self.context(coarse) + doubled(self.back(whole))).relu()
         merged = (self.merge(fine) + doubled(self.lift(coarse))).relu()
         return squashed(self.identity(merged).float()), squashed(self.detail(merged).float())
 

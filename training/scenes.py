@@ -107,15 +107,16 @@ class Studio:
         supple = change * chance(0.65, count, 1) * uniform(0.2, 1, count, 1)
         bends = torch.randn(count * VIEWS, 4, 9, 9)
         bend = look_up(bends, *(c.flatten(0, 1)[:, None] / 2.5 for c in (u, v))).view(count, VIEWS, 4, PATCH, PATCH)
-        u, v = u + 0.22 * px(supple) * bend[:, :, 0], v + 0.16 * px(supple) * bend[:, :, 1]
+        limbs = px(supple) * (0.4 + 0.7 * (u**2 + v**2).clamp(max=1.5))
+        u, v = u + 0.22 * limbs * bend[:, :, 0], v + 0.16 * limbs * bend[:, :, 1]
         power = px(log_uniform(1.7, 6, count, 1))
         radius = (u.abs() ** power + v.abs() ** power + 1e-9) ** (1 / power)
         ragged = look_up(torch.randn(count, 1, 10, 10), u / 2, v / 2)[:, :, 0] * px(uniform(0, 0.55, count, 1) ** 1.5)
-        depth = px(uniform(0.72, 1.15, count, 1)) - radius + ragged + 0.22 * px(supple) * bend[:, :, 2]
+        depth = px(uniform(0.6, 1.25, count, 1)) - radius + ragged + 0.25 * px(change) * bend[:, :, 2]
         body = torch.minimum(px(uniform(0.5, 1.8, count, 1)) - u.abs(), v - 0.7) - 9 * px(chance(0.8, count, 1))
-        opacity = (torch.maximum(depth, body) * 16 + 0.5).clamp(0, 1)
+        opacity = (torch.maximum(depth, body) * px(log_uniform(3, 20, count, 1)) + 0.5).clamp(0, 1)
 
-        bulge = (1.1 - radius**2).clamp(min=0) * px(change * chance(0.6, count, VIEWS))
+        bulge = (1.1 - radius**2).clamp(min=0) * px(change * chance(0.25, count, VIEWS))
         u, v = u + bulge * px(0.35 * torch.randn(count, VIEWS)), v + bulge * px(0.15 * torch.randn(count, VIEWS))
         about_face = 1 - 2 * px(chance(0.07, count, VIEWS) * (change > 0.5))
         x, y = about_face * u * px(size[:, :1] / 2), v * px(size[:, 1:] / 2)
@@ -153,7 +154,7 @@ class Studio:
         beside = F.normalize(torch.randn(count, 1, 2), dim=-1) * size[:, None] * uniform(0.35, 0.9, count, 1, 1)
         drift = torch.randn(count, VIEWS, 2) * log_uniform(1, 25, count, VIEWS, 1) * later[:, None]
         colour, opacity = self.stranger(x, y, place + beside + drift, size, change, 0.06)
-        scene = scene.lerp(colour, opacity * chance(0.5, count, 1, 1, 1, 1))
+        scene = scene.lerp(colour, opacity * chance(0.65, count, 1, 1, 1, 1))
         for _ in range(3):  # look-alikes
             bearing = uniform(0, 2 * math.pi, count, 1) + torch.randn(count, VIEWS) * change
             away = torch.stack([bearing.cos(), bearing.sin()], -1) * size[:, None] * uniform(0.7, 2, count, VIEWS, 1)
@@ -209,7 +210,7 @@ class Studio:
         photo = torch.where(torch.rand(count) < 0.3, target_photo, self.pick(count))
         own = pose * torch.cat([torch.ones(count, 1, 2), chance(0.25, count, 1, 1).expand(-1, -1, 3)], -1)
         own = own + F.pad(0.07 * torch.randn(count, VIEWS, 3) * chance(0.6, count, 1, 1), (2, 0))
-        slide = torch.randn(count, VIEWS, 2) * log_uniform(1, 80, count, VIEWS, 1)
+        slide = torch.randn(count, VIEWS, 2) * log_uniform(0.7, 50, count, VIEWS, 1)
         x, y = to_object(x, y, own + F.pad(slide, (0, 3)))
         colour = self.texture(photo, log_uniform(0.6, 3.3, count, 1), uniform(-0.5, 0.5, count, 1, 2), x, y)
         return recoloured(colour, self.tint(count)) * self.dimming(count).sqrt()

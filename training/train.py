@@ -1,6 +1,6 @@
 """Train the default tracker's network on synthetic episodes.
 
-python training/train.py PHOTOS -o src/limpet/parts/weights/default.npz --steps 20000
+python training/train.py PHOTOS -o src/limpet/parts/weights/default.npz
 """
 
 import argparse
@@ -113,7 +113,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("photos", type=Path, help="a folder of JPEG photographs")
     parser.add_argument("-o", "--output", type=Path, required=True)
-    parser.add_argument("--steps", type=int, default=20000)
+    parser.add_argument("--steps", type=int, default=9000)
     parser.add_argument("--seconds", type=float, default=float("inf"), help="fit the schedule into this time")
     parser.add_argument("--batch", type=int, default=128)
     parser.add_argument("--limit", type=int, help="use only so many photographs")

@@ -95,6 +95,12 @@ def card(width: int, height: int, seed: int) -> Image.Image:
     return texture(width * FINE, height * FINE, seed, finest=4.0 * FINE).convert("RGBA")
 
 
+def ball(diameter: int, colour: tuple[int, int, int]) -> Image.Image:
+    """A sprite that is a plain disc."""
+    x, y = _grid(diameter, diameter)
+    return _sprite(np.broadcast_to(colour, (*x.shape, 3)), (1 - np.hypot(x, y)) * diameter * FINE / 2 + 0.5)
+
+
 def ladybird_walk(frames: int = 210) -> Scene:
     """A ladybird walks over pebbles, turns, comes nearer, and is hidden for a while under a leaf."""
     t = np.linspace(0, 1, frames)

@@ -64,9 +64,8 @@ def test_doubling():
 def test_a_peak_is_found_between_cells(x, y):
     rows, columns = np.mgrid[:20, :20]
     response = np.exp(-((columns - x) ** 2 + (rows - y) ** 2) / 6).astype("f4")
-    response[0, 0] = 0.4
-    peak = find_peak(response, np.ones_like(response), 4.0)
-    assert peak == pytest.approx((x, y, 1, 0.4), abs=0.04)
+    peak = find_peak(response, np.ones_like(response))
+    assert peak == pytest.approx((x, y, 1), abs=0.04)
 
 
 def test_the_discriminant_learns_to_ignore_a_look_alike():
@@ -80,7 +79,7 @@ def test_the_discriminant_learns_to_ignore_a_look_alike():
 
 
 def test_the_sweep_starts_near_and_reaches_everywhere():
-    windows = sweep(Window(100, 100, 20, 20), 640, 360, (1.0, 1.0))
+    windows = sweep(*[Window(100, 100, 20, 20)] * 2, 640, 360, (1.0, 1.0))
     places = np.array([next(windows)[:2] for _ in range(500)])
     assert abs(places[:8] - 100).max() == 40
     for corner in ((0, 0), (639, 0), (0, 359), (639, 359), (333, 222)):

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import Any
 
 import numpy as np
 
@@ -52,8 +53,15 @@ class Estimate:
     @property
     def box(self) -> Box:
         """The upright box around the ellipse inscribed in the rotated box."""
-        xx, xy, yx, yy = box_axes(self.width, self.height, self.angle, self.pixel_aspect)
-        return Box.around(self.x, self.y, math.hypot(xx, xy), math.hypot(yx, yy))
+        return Box.around(
+            self.x, self.y, *map(float, upright_sides(self.width, self.height, self.angle, self.pixel_aspect))
+        )
+
+
+def upright_sides(width: Any, height: Any, angle: Any, pixel_aspect: float) -> tuple[Any, Any]:
+    """The sides of `Estimate.box`, for numbers or arrays."""
+    cos, sin = np.cos(np.radians(angle)), np.sin(np.radians(angle))
+    return np.hypot(width * cos, height * sin / pixel_aspect), np.hypot(width * sin * pixel_aspect, height * cos)
 
 
 def box_axes(width: float, height: float, angle: float, pixel_aspect: float) -> tuple[float, float, float, float]:

@@ -83,6 +83,10 @@ class Frame:
     def __repr__(self) -> str:
         return f"Frame({self.index}, {self.width}x{self.height}, time={self.time})"
 
+    def holds(self, x: float, y: float) -> bool:
+        """Whether a place is in the picture."""
+        return -0.5 <= x <= self.width - 0.5 and -0.5 <= y <= self.height - 0.5
+
     def at(self, index: int, time: float | None) -> Self:
         """The same picture with another number and time."""
         return replace(self, index=index, time=time)

@@ -5,20 +5,21 @@ that do not fit lose weight. Template and picture are both read through a cubic 
 at every fraction of a pixel, so that positions are not drawn toward whole pixels.
 """
 
+import copy
 import math
 from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
 
-from limpet.core.frame import Array
-from limpet.parts.cutout import Cutout
+from limpet.core.frame import Array, Frame
+from limpet.parts.cutout import Cutout, cut_out
 from limpet.parts.jit import kernel
 from limpet.parts.lanes import load, load_one, load_square, total
 from limpet.parts.smoothing import blurred, slopes
-from limpet.parts.warps import DEGREES, KINDS
+from limpet.parts.warps import DEGREES, KINDS, stretches
 
-LIGHTS = {"gain": 2, "blur": 5, "shading": 9}
+LIGHTS = {"gain": 2, "blur": 5, "streaks": 8, "shading": 11}
 """How many of the pictures in `Look.pictures` each model of appearance uses."""
 
 _CUBIC = np.array([[-1, 3, -3, 1], [3, -6, 3, 0], [-3, 0, 3, 0], [1, 4, 1, 0]], np.float32) / 6
@@ -62,12 +63,29 @@ class Look:
         self.v, self.u = np.indices(patch.shape, np.float32) - (np.array(patch.shape, "f4")[:, None, None] - 1) / 2
         self.usable = blurred(seen.astype(np.float32), 1.0) > 0.99
         self.slope_u, self.slope_v = slopes(values)
-        soft_u, soft_v = slopes(blurred(values, 0.9))
-        streaks = (*slopes(soft_u), slopes(soft_v)[1])
+        soft_u, soft_v = slopes(blurred(values, 1.6))
+        streaks = (*slopes(self.slope_u), slopes(self.slope_v)[1], *slopes(soft_u), slopes(soft_v)[1])
         lit = values + np.float32(mean)
-        shading = (blurred(values, 2.5) - values, self.u * lit, self.v * lit, values**2)
-        self.pictures = np.stack([values, np.ones_like(values), *streaks, *shading])
-        """What appearance is a sum of: the patch, a constant, blur in three directions, defocus, shading and gamma."""
+        self.pictures = np.stack([values, np.ones_like(values), *streaks, self.u * lit, self.v * lit, values**2])
+        """What appearance is a sum of: the patch, a constant, three blurs at two scales, shading and gamma."""
+
+    def within(self, radius: float) -> "Look":
+        """The square in the middle that holds a circle of this radius."""
+        rim, part = max((len(self.u) - 1) // 2 - math.ceil(radius), 1), copy.copy(self)
+        vars(part).update({name: array[..., rim:-rim, rim:-rim] for name, array in vars(self).items()})
+        return part
+
+
+def cut_for(frame: Frame, warp: Array, radius: float) -> Cutout:
+    """The cut-out that a template of this radius needs, laid on the frame by `warp`."""
+    step, across, down = stretches(warp)
+    return cut_out(frame, warp[1, 0], warp[2, 0], radius * across, radius * down, step * 1.05)
+
+
+def look_through(frame: Frame, warp: Array, radius: float) -> Look:
+    """The look of a frame in template steps, for templates of up to this radius."""
+    size = 2 * math.ceil(radius) + 7
+    return Look(resample(cut_for(frame, warp, 0.71 * size), warp, size, size))
 
 
 class Template:
@@ -107,7 +125,7 @@ class Template:
         """The template's own deviation."""
         self.parameters = len(directions)
         self.hessian: Array = (wide * weights) @ wide.T
-        self._arguments = (u, v, weights, columns, self.hessian, directions)
+        self._arguments = (u, v, weights, columns, self.hessian, directions, np.zeros(len(pictures)))
 
     def align(self, cutout: Cutout, start: Array, play: Array, *, steps: int = 8, tolerance: float = 0.02) -> Fit:
         """Refine the warp `start`. `play` is how far each parameter may be expected to move, in template steps.
@@ -135,23 +153,31 @@ def _align(
     columns: Array,
     hessian: Array,
     directions: Array,
+    light: Array,
     play: Array,
     steps: int,
     tolerance: float,
     warp: Array,
 ) -> tuple[float, float, float, int]:
-    """`columns` is (parameters + pictures, samples): how each unknown changes each sample. Updates `warp`."""
+    """`columns` is (parameters + pictures, samples): how each unknown changes each sample. Updates `warp`.
+
+    `light` is each picture's amount as a share of the gain. It carries over from one call to the next.
+    """
     count, moving, unknowns = len(u), len(directions), len(columns)
     values, residuals = np.empty(count, np.float32), np.empty(count, np.float32)
     state, step, system = np.zeros(unknowns), np.empty(unknowns), np.empty((unknowns, unknowns))
     correlation, misfit, error, independent = 0.0, 1.0, 1e3, max(count / ALIKE, 1.0)
+    mean, deviation, moved = 0.0, 1.0, 1e3
     for iteration in range(steps):
         _sample(pixels, placement, warp, u, v, values)
         seen, mean, deviation, correlation = _compare(values, columns[moving], weights)
         if not (seen > 0.3 and deviation > 0 and correlation > 0.1):
             return 0.0, 1.0, 1e3, 2
         if iteration == 0:
-            state[moving], state[moving + 1] = deviation * correlation, mean
+            for k in range(moving, unknowns):
+                state[k] = light[k - moving] * deviation
+            state[moving] = max(state[moving], deviation * correlation * (light[0] == 0))
+            state[moving + 1] += mean
         # The gain turns residuals into the template's own contrast, which the columns assume.
         gain = max(state[moving], 0.3 * deviation)
         for i in range(count):
@@ -181,9 +207,11 @@ def _align(
         _compose(warp, directions, step)
         if not moved < 1e4:
             return 0.0, 1.0, 1e3, 2
-        if moved < tolerance * tolerance and iteration > 0:
-            return correlation, misfit, error, 0
-    return correlation, misfit, error, 1
+        if moved < tolerance * tolerance:
+            break
+    for k in range(moving, unknowns):
+        light[k - moving] = (state[k] - mean * (k == moving + 1)) / deviation if misfit < 0.2 else 0.0
+    return correlation, misfit, error, 0 if moved < tolerance * tolerance else 1
 
 
 @kernel

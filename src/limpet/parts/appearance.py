@@ -1,48 +1,34 @@
-"""What a target looks like in learned features, and the judgement of one window of a frame against that."""
+"""What a target looks like, now and earlier, and the judgement of one window of a frame against that."""
 
 import math
 import random
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from limpet.core.frame import Array, Frame
-from limpet.parts.discriminant import Discriminant, bell, box_cover
-from limpet.parts.embedding import CELL, MARGIN, Embedding, per_thread
-from limpet.parts.exposure import Exposure
+from limpet.parts.colours import colour_slope
+from limpet.parts.discriminant import box_cover
+from limpet.parts.embedding import per_thread
 from limpet.parts.lanes import aligned_copy
-from limpet.parts.matching import GRID, Matcher, crop, new_template, solve_pose
+from limpet.parts.matching import GRID, Matcher, crop, new_template, similarity, solve_pose
+from limpet.parts.memory import Memory
 from limpet.parts.peaks import Peak, find_peak
-from limpet.parts.sampling import sample
+from limpet.parts.view import BORDER, MIDDLE, SIDE, View, Viewer
 from limpet.parts.window import Window
 
-CELLS = 32
-SIDE = 9.0
-"""The patch's side and the target's mean side, in cells."""
-LONGEST = 2.25
-"""A longer target is squeezed to this shape in the patch."""
-BORDER = MARGIN + 4
-"""Cells of the feature maps outside the response."""
-MIDDLE = CELLS // 2 + MARGIN - BORDER
-"""The response's middle cell."""
-SPREAD = 1.5
+SPREAD = 0.9
 """The deviation of a target's step from one frame to the next, in target sizes."""
 SAMPLES, SAMPLE_EVERY = 12, 10
-FIRST_EVERY = 3
-USUAL_PEAK = 0.6
-INIT = 8
-SHARP = 8.0
-WP = 0.6
-P0 = 0.3
-W0 = 1.0
-GS, GA, GR = 0.7, 0.5, 0.7
-TLR = 0.7
-REPLAY = 1.0
-RIVAL = 9.0
-FOCUS = 0.0
-NORM = 1.0
-EXPO = 0.3
-CLAMP = 9.0
+"""Old views that the filter rehearses, and the lessons between additions to them."""
+MEMORIES, MEMORY_EVERY, SURE = 4, 20, 0.7
+"""Earlier memories, the lessons between additions to them, and the confidence that an addition needs."""
+ZOOM_GAIN, WIDENING_GAIN, TURN_GAIN = 0.6, 0.4, 0.7
+"""The share of each measured change of shape that is taken. The rest is left to later frames to confirm."""
+CENTRING, DISTINCT = 7.0, 0.45
+"""Cells moved for each unit of the colour response's slope, and the colour contrast from which that is done."""
+
+Kept = TypeVar("Kept")
 
 
 class Sighting(NamedTuple):
@@ -51,108 +37,110 @@ class Sighting(NamedTuple):
     window: Window
     """Where it is, with its size and angle."""
     confidence: float
+    peak: float
+    """The response's height, where 1 is usual."""
     likeness: float
-    """Its presence by the marked template alone."""
-    peak: Peak
+    """The cosine between it and the memory's template."""
+    memory: Memory
+    """By which it was judged."""
+    view: View
+    answers: tuple[Array, Array]
     place: tuple[float, float]
     """Its centre in the response."""
     shape: tuple[float, float, float]
     """Its width and height as multiples of the searched window's, and its turn from that in radians."""
-    response: Array
 
 
 class Appearance:
-    """A discriminant that tells the target from its surroundings, and two templates that measure and verify it.
+    """A working memory that learns on every frame, and copies of it from moments when it was sure.
 
-    One template is the marked frame's and never changes; the other is a running mean.
+    A working memory can be led astray, by an occluder above all; the copies find the target again.
     """
 
     def __init__(self, frame: Frame, window: Window) -> None:
-        aspect = min(max(window.width * window.pixel_aspect / window.height, 1 / LONGEST), LONGEST)
-        self._cells = SIDE * math.sqrt(aspect), SIDE / math.sqrt(aspect)
-        self.reach = (MIDDLE - 2) / self._cells[0], (MIDDLE - 2) / self._cells[1]
-        """How far from a window's centre the target can be found, in target sizes along each side."""
-        self._exposure = Exposure()
-        for _ in range(2):
-            self._exposure.adapt(self._sample(frame, window).patch, 1.0)
-        maps = self._embed(frame, window)
-
-        self._discriminant = Discriminant(self._cells, BORDER, SHARP)
-        for _ in range(INIT):
-            self._discriminant.learn(maps.identity, MIDDLE, MIDDLE)
-        self._usual_peak = max(float(self._discriminant.respond(maps.identity)[MIDDLE, MIDDLE]), 0.2)
-        self._samples = [(aligned_copy(maps.identity), float(MIDDLE), float(MIDDLE))]
-        self._lessons, self._random = 0, random.Random(0)
-
-        self._marked, self._recent, self._seen = new_template(), new_template(), new_template()
-        for template in (self._marked, self._recent):
-            crop(maps.detail, float(maps.middle), float(maps.middle), 1.0, 1.0, 0.0, 1.0, template)
+        self._viewer = Viewer(frame, window)
+        self._cells, self.reach = self._viewer.cells, self._viewer.reach
+        view = self._viewer.view(frame, window)
+        self._working = Memory(view, self._cells)
+        self._earlier = [self._working.copy()]
+        self._samples = [(aligned_copy(view.identity), float(MIDDLE), float(MIDDLE))]
+        self._lessons, self._random, self._seen = 0, random.Random(0), new_template()
         self._inside = box_cover(self._cells, GRID, GRID)
-        self._focus = bell(self._cells, GRID, GRID, FOCUS)
+        self._focus = box_cover((self._cells[0] + 1, self._cells[1] + 1), GRID, GRID)
         steps = np.arange(2 * MIDDLE, dtype=np.float32) - MIDDLE
         self._near = np.exp(-(steps**2 + steps[:, None] ** 2) / (2 * (SPREAD * SIDE) ** 2))
+        self._anywhere = self._near**0.2
 
-    def look(self, frame: Frame, window: Window, least: float = 0.0) -> Sighting:
-        """Judge the window's best candidate. One whose peak is under `least` of the usual is not examined further."""
-        maps = self._embed(frame, window)
-        response = self._discriminant.respond(maps.identity)
-        peak = find_peak(response, self._near, 0.6 * SIDE)
-        if peak.height < least * self._usual_peak:
-            return Sighting(window, 0.0, 0.0, peak, peak[:2], (1.0, 1.0, 0.0), response)
-        best = self._examine(maps, window, response, peak)
-        if peak.rival * RIVAL < 0 or peak.rival > RIVAL * peak.height:
-            rows, columns = np.ogrid[: 2 * MIDDLE, : 2 * MIDDLE]
-            away = (rows - peak.y) ** 2 + (columns - peak.x) ** 2 > (0.4 * SIDE) ** 2
-            other = (
-                self._examine(maps, window, response, find_peak(response, self._near * away, 0.6 * SIDE))
-                if peak.rival > 0
-                else best
-            )
-            near = lambda s: s.confidence * self._near[round(s.peak.y), round(s.peak.x)]
-            best = max(best, other, key=near)
-        return best
+    def look(self, frame: Frame, window: Window, memory: Memory | None = None) -> Sighting:
+        """Judge the best candidate near the window's centre, by the working memory unless another is given."""
+        view, memory = self._viewer.view(frame, window), memory or self._working
+        answers = memory.answers(view)
+        return self._examine(view, memory, answers, find_peak(memory.blend(answers), self._near))
+
+    def recall(self, view: View, least: float) -> Sighting | None:
+        """The best candidate anywhere in a view by any memory, if its peak is over `least`."""
+        options = []
+        for memory in (self._working, *self._earlier):
+            answers = memory.answers(view)
+            options.append((memory, answers, find_peak(memory.blend(answers), self._anywhere)))
+        memory, answers, peak = max(options, key=lambda option: option[2].height)
+        return self._examine(view, memory, answers, peak) if peak.height > least else None
+
+    def view(self, frame: Frame, window: Window) -> View:
+        return self._viewer.view(frame, window)
 
     def learn(self, sighting: Sighting, rate: float) -> None:
-        """Learn from the sighting that the latest `look` gave."""
-        maps, (x, y) = per_thread(Embedding, CELLS), sighting.place
+        """Learn from a sighting in the latest view. If an earlier memory made it, that one becomes the working one."""
+        if sighting.memory is not self._working:
+            self._working = sighting.memory.copy()
+            del self._samples[1:]
+        view, working = sighting.view, self._working
         self._lessons += 1
-        self._usual_peak += 0.02 * (max(sighting.peak.height, 0.2) - self._usual_peak)
-        self._exposure.adapt(maps.patch, EXPO)
-        crop(maps.detail, x + BORDER, y + BORDER, *sighting.shape, TLR * rate, self._recent)
-        self._discriminant.learn(maps.identity, x, y, rate, sighting.response)
+        self._viewer.adapt(view)
+        working.learn(view, sighting.answers, sighting.place, sighting.shape, sighting.likeness, rate)
         # Each lesson is followed by an old one, often the first, so that the filter does not forget.
         if self._lessons % SAMPLE_EVERY == 0:
-            if len(self._samples) > SAMPLES:
-                del self._samples[self._random.randrange(1, 2 * SAMPLES // 3)]
-            self._samples.append((aligned_copy(maps.identity), x, y))
-        old = self._samples[0] if self._lessons % FIRST_EVERY == 0 else self._random.choice(self._samples)
-        self._discriminant.learn(*old, rate * REPLAY)
+            self._keep(self._samples, (aligned_copy(view.identity), *sighting.place), SAMPLES)
+        old = self._samples[0] if self._lessons % 3 == 0 else self._random.choice(self._samples)
+        working.filter.learn(*old, 0.6 * rate)
+        if self._lessons % MEMORY_EVERY == 0 and sighting.confidence > SURE and rate > 0.03:
+            self._keep(self._earlier, working.copy(), MEMORIES)
 
-    def _examine(self, maps: Embedding, window: Window, response: Array, peak: Peak) -> Sighting:
-        crop(maps.detail, peak.x + BORDER, peak.y + BORDER, 1.0, 1.0, 0.0, 1.0, self._seen)
+    def _keep(self, store: list[Kept], item: Kept, size: int) -> None:
+        """The first stays for ever, and the newest for a while; the rest thin out with age."""
+        if len(store) >= size:
+            del store[self._random.randrange(1, max(3 * size // 4, 2))]
+        store.append(item)
+
+    def _examine(self, view: View, memory: Memory, answers: tuple[Array, Array], peak: Peak) -> Sighting:
+        window = view.window
+        crop(view.detail, peak.x + BORDER, peak.y + BORDER, 1.0, 1.0, 0.0, 1.0, self._seen)
         stretch = window.width * window.pixel_aspect / window.height * self._cells[1] / self._cells[0]
         marked, recent = (
             per_thread(Matcher).match(template, self._seen, self._inside, self._focus, SIDE / 2, stretch)
-            for template in (self._marked, self._recent)
+            for template in (self._earlier[0].template, memory.template)
         )
         dx, dy, zoom, widening, turn = solve_pose(marked, recent, SIDE / 2)
-        x, y = peak.x + dx, peak.y + dy
+        # Where colour alone sets the target apart, it keeps the box on the whole of it.
+        toward_x, toward_y, contrast = colour_slope(answers[1], peak.x, peak.y)
+        pull = CENTRING * min(max((contrast - DISTINCT) / 0.15, 0), 1)
+        x, y = peak.x + dx + pull * toward_x, peak.y + dy + pull * toward_y
         shape = math.exp(zoom + widening), math.exp(zoom - widening), turn
-        # Part of each change of shape is left to later frames to confirm.
-        zoom, widening = min(max(GS * zoom, -CLAMP), CLAMP), GA * widening
+        zoom, widening = ZOOM_GAIN * zoom, WIDENING_GAIN * widening
         window = window.moved((x - MIDDLE) / self._cells[0], (y - MIDDLE) / self._cells[1])
-        window = window.reshaped(math.exp(zoom + widening), math.exp(zoom - widening), math.degrees(GR * turn))
-        strength = min(max(peak.height, 0) * (USUAL_PEAK / self._usual_peak) ** NORM, 1)
-        presence = P0 * marked.presence + (1 - P0) * recent.presence
-        return Sighting(window, strength ** (1 - WP) * presence**WP, marked.presence, peak, (x, y), shape, response)
+        window = window.reshaped(math.exp(zoom + widening), math.exp(zoom - widening), math.degrees(TURN_GAIN * turn))
+        likeness = similarity(memory.template, self._seen, self._inside)
+        confidence = _confidence(
+            peak.height, likeness, memory.usual_likeness, 0.3 * marked.presence + 0.7 * recent.presence
+        )
+        return Sighting(window, confidence, peak.height, likeness, memory, view, answers, (x, y), shape)
 
-    def _sample(self, frame: Frame, window: Window) -> Embedding:
-        maps = per_thread(Embedding, CELLS)
-        matrix = window.matrix((CELL * self._cells[0], CELL * self._cells[1]), maps.patch_middle)
-        sample(frame, matrix, maps.patch, level=self._exposure.level, gain=self._exposure.gain)
-        return maps
 
-    def _embed(self, frame: Frame, window: Window) -> Embedding:
-        maps = self._sample(frame, window)
-        maps.run()
-        return maps
+def _confidence(peak: float, likeness: float, usual_likeness: float, presence: float) -> float:
+    """A logistic score of the filter's peak, the template's likeness and the matching network's own verdict.
+
+    The weights follow a regression of right against wrong candidates in real clips. None depends on a clip's contrast.
+    """
+    evidence = 6 * min(peak, 1.2) + 10 * likeness + 4 * min(likeness - usual_likeness, 0.05)
+    evidence += 0.8 * math.log((presence + 0.01) / (1.01 - presence))
+    return 0.5 + 0.5 * math.tanh((evidence - 8.3) / 6)

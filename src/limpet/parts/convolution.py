@@ -64,11 +64,11 @@ def _convolve(
     """Eight neighbouring cells and 16 outputs at a time: their sums stay in registers through all the taps."""
     rows, columns, outputs = out.shape[0] - 2 * padding, out.shape[1] - 2 * padding, out.shape[2]
     taps, lowest = len(offsets), splat(floor)
-    for row in range(rows):
-        for tile in range(0, columns, TILE):
-            column = min(tile, columns - TILE)
-            start = row * row_step + column * step
-            for group in range(outputs // LANES):
+    for group in range(outputs // LANES):
+        for row in range(rows):
+            for tile in range(0, columns, TILE):
+                column = min(tile, columns - TILE)
+                start = row * row_step + column * step
                 a = b = c = d = e = f = g = h = load(bias, group * LANES)
                 for tap in range(taps):
                     weight, at = load(weights, (group * taps + tap) * LANES), start + offsets[tap]

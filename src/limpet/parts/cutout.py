@@ -15,6 +15,16 @@ class Cutout(NamedTuple):
     placement: Array
     """(2, 3): from the picture's x, y, 1 to column and row."""
 
+    def to_pixels(self, x: float, y: float) -> tuple[float, float]:
+        (a, b, c), (d, e, f) = self.placement.tolist()
+        return a * x + b * y + c, d * x + e * y + f
+
+    def to_picture(self, column: float, row: float) -> tuple[float, float]:
+        (a, b, c), (d, e, f) = self.placement.tolist()
+        return (e * (column - c) - b * (row - f)) / (a * e - b * d), (a * (row - f) - d * (column - c)) / (
+            a * e - b * d
+        )
+
 
 def cut_out(frame: Frame, x: float, y: float, reach_x: float, reach_y: float, spacing: float = 1.0) -> Cutout:
     """All within reach of (x, y), with a rim for interpolation, averaged in blocks of up to `spacing` pixels a side."""
@@ -44,16 +54,19 @@ def _cut_out(
     pixels = np.empty((rows, columns), np.float32)
     first = min(max(-(left // wide), 0), columns)
     last = max(min((width - left) // wide, columns), first)
-    line = np.empty((last - first) * wide, np.float32)
+    spare = np.empty((last - first) * wide, np.float32)
     last_channel, share = to_rgb.shape[0] - 1, 1 / (wide * tall)
     a = np.float32(share * (0.299 * to_rgb[0, 0] + 0.587 * to_rgb[0, 1] + 0.114 * to_rgb[0, 2]))
     c = np.float32(share * (0.299 * to_rgb[last_channel, 0] + 0.114 * to_rgb[last_channel, 2]))
     b = np.float32(share * to_rgb[min(1, last_channel), 1] * 0.587)
     for row in range(rows):
-        for column in range(columns):
+        missing = top + row * tall < 0 or top + (row + 1) * tall > height
+        for column in range(columns if missing or last - first < columns else 0):
             pixels[row, column] = np.nan
-        if top + row * tall < 0 or top + (row + 1) * tall > height:
+        if missing:
             continue
+        out = pixels[row, first:last]
+        line = out if wide == 1 else spare
         for i in range(len(line)):
             line[i] = 0
         for part in range(tall):
@@ -71,8 +84,7 @@ def _cut_out(
                     line[i] += a * source[step * i]
                     if last_channel:
                         line[i] += b * source[step * i + 1] + c * source[step * i + 2]
-        out = pixels[row, first:last]
-        for i in range(len(out)):
+        for i in range(len(out) if wide > 1 else 0):
             out[i] = line[np.uintp(i * wide)]
         for part in range(1, wide):
             for i in range(len(out)):
@@ -89,6 +101,8 @@ def _span(
     middle, reach = per_x * x + per_y * y + placement[axis, 2], abs(per_x) * reach_x + abs(per_y) * reach_y
     block = max(int(spacing * (abs(per_x) + abs(per_y))), 1)
     half = int(reach / block) + 3
+    if axis == 0:  # whole vectors leave no slow tail to a row's loops
+        half += -(half + 1) % 8
     start = (int(np.floor(middle / block)) - half) * block
     moved[axis, 0], moved[axis, 1] = per_x / block, per_y / block
     moved[axis, 2] = (placement[axis, 2] - start - (block - 1) / 2) / block

@@ -5,15 +5,18 @@ background, and steepest descent with the exact step length. Here the filter is 
 sees one sample, so learning costs the same on every frame.
 """
 
+import copy
 import math
 
 import numpy as np
 
 from limpet.core.frame import Array
+from limpet.parts.convolution import TILE
 from limpet.parts.jit import kernel
-from limpet.parts.lanes import LANES, aligned_zeros, load, splat, store, total
+from limpet.parts.lanes import LANES, aligned_copy, aligned_zeros, load, splat, store, total
 
-TILE = 8
+SHARPNESS = 7.0
+"""The target's mean side over the deviation of the wanted peak."""
 
 
 def box_cover(target: tuple[float, float], columns: int, rows: int) -> Array:
@@ -25,27 +28,24 @@ def box_cover(target: tuple[float, float], columns: int, rows: int) -> Array:
     return np.outer(down, across).astype(np.float32)
 
 
-def bell(target: tuple[float, float], columns: int, rows: int, taper: float) -> Array:
-    """(rows, columns): 1 in the middle, falling to exp(-taper) at the middle of each side of the box."""
-    x, y = (
-        (np.arange(count) - (count - 1) / 2) / (side / 2) for side, count in zip(target, (columns, rows), strict=True)
-    )
-    return np.exp(-taper * (x**2 + y[:, None] ** 2)).astype(np.float32)
-
-
 class Discriminant:
     """`target` is the target's width and height in cells. Features are (rows, columns, 16).
 
     A response leaves out `border` cells on each side of the features, so its cell (0, 0) is their (border, border).
     """
 
-    def __init__(self, target: tuple[float, float], border: int, sharpness: float = 8.0, taper: float = 0.0) -> None:
+    def __init__(self, target: tuple[float, float], border: int) -> None:
         columns, rows = (2 * min(math.ceil(side / 2 - 0.6), border) + 1 for side in target)
-        self._support = box_cover(target, columns, rows) * bell(target, columns, rows, taper)
+        self._support = box_cover(target, columns, rows)
         self._border = border
-        self._sigma = math.sqrt(target[0] * target[1]) / sharpness
+        self._sigma = math.sqrt(target[0] * target[1]) / SHARPNESS
         self.weights = aligned_zeros(rows, columns, LANES)
         self._direction = aligned_zeros(rows, columns, LANES)
+
+    def copy(self) -> "Discriminant":
+        twin = copy.copy(self)
+        twin.weights = aligned_copy(self.weights)
+        return twin
 
     def respond(self, features: Array) -> Array:
         return self._correlate(features, self.weights)
@@ -54,7 +54,9 @@ class Discriminant:
         """Go `rate` of the best step on a sample with the target at (x, y) of its response, if that is known."""
         response = self.respond(features) if response is None else response
         error = np.empty_like(response)
-        _descent(features, response, x, y, self._sigma, self._support, self._border, error, self._direction)
+        _descent(
+            features, response, float(x), float(y), self._sigma, self._support, self._border, error, self._direction
+        )
         _advance(self.weights, self._direction, self._correlate(features, self._direction), error, rate)
 
     def _correlate(self, features: Array, weights: Array) -> Array:

@@ -4,7 +4,6 @@
 """
 
 import functools
-import os
 import threading
 from collections.abc import Callable
 from importlib import resources
@@ -34,8 +33,6 @@ def per_thread(kind: Callable[..., Workspace], *arguments: int) -> Workspace:
 
 @functools.cache
 def _weights() -> dict[str, Array]:
-    if "LIMPET_W" in os.environ:
-        return dict(np.load(os.environ["LIMPET_W"]))
     with (resources.files("limpet.parts") / "weights" / "default.npz").open("rb") as file:
         return dict(np.load(file))
 
@@ -46,30 +43,24 @@ def layer(name: str, source: Array, **options: Any) -> Convolution:
 
 
 class Embedding:
-    """Fill `patch`, call `run`, and read `identity` and `detail` before the next run."""
+    """Three halvings after the stem gather context, and two doublings bring it back to the cells.
+
+    Fill `patch`, call `run`, and read `identity` and `detail` before the next run.
+    """
 
     def __init__(self, cells: int) -> None:
         self.patch = aligned_zeros(3, CELL * cells + 2, CELL * cells + 2)
         """RGB with a mean near 0 and a deviation near 1."""
-        self.middle = cells // 2 + MARGIN
-        """The row and column of the maps' middle cell."""
         self.patch_middle = CELL * (cells // 2) + 1.5
-        """Where that cell's centre is in the patch."""
+        """Where the centre of the middle cell is in the patch."""
         stem = layer("stem", self.patch.transpose(1, 2, 0), stride=2, padding=1)
         fine = layer("fine", stem.out, stride=2, padding=1)
         coarse = layer("coarse", fine.out, stride=2, padding=1)
-        if "wider.bias" in _weights():
-            context = layer("context", coarse.out, padding=1)
-            mid = [context, layer("wider", context.out)]
-        elif "far.bias" in _weights():
-            far = layer("far", coarse.out, stride=2, padding=1)
-            whole = layer("whole", far.out)
-            back = layer("back", whole.out, relu=False)
-            up = aligned_zeros(cells // 2, cells // 2, back.out.shape[2])
-            mid = [far, whole, back, functools.partial(double, back.out, up), layer("context", coarse.out, onto=up)]
-        else:
-            mid = [layer("context", coarse.out)]
-        lift = layer("lift", mid[-1].out, relu=False)
+        far = layer("far", coarse.out, stride=2, padding=1)
+        whole = layer("whole", far.out)
+        back = layer("back", whole.out, relu=False)
+        context = layer("context", coarse.out, onto=aligned_zeros(cells // 2, cells // 2, back.out.shape[2]))
+        lift = layer("lift", context.out, relu=False)
         merged = aligned_zeros(cells, cells, lift.out.shape[2])
         merge = layer("merge", fine.out, trim=1, onto=merged)
         identity, detail = (layer(name, merged, relu=False, padding=MARGIN) for name in ("identity", "detail"))
@@ -77,7 +68,8 @@ class Embedding:
         """(rows, columns, 16): tells the target from everything else."""
         self.detail = detail.out
         """(rows, columns, 16): tells the target's parts from each other."""
-        self._steps: list[Callable[[], None]] = [stem, fine, coarse, *mid, lift]
+        self._steps: list[Callable[[], None]] = [stem, fine, coarse, far, whole, back]
+        self._steps += [functools.partial(double, back.out, context.out), context, lift]
         self._steps += [functools.partial(double, lift.out, merged), merge, identity, detail]
         self._steps += [functools.partial(squash, features, 4.0) for features in (self.identity, self.detail)]
 

@@ -133,6 +133,22 @@ def total(_: Any, value: Any) -> Any:
     return types.float32(value), emit
 
 
+@instruction
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Ask for `array[index]`, of any type, to be brought into the cache. It is a hint, and safe out of bounds."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data, word = context.make_array(signature.args[0])(context, builder, args[0]).data, ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+        address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
+        builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [address, *map(word, (0, 3, 1))]
+        )
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp), emit
+
+
 def _define(symbol: Callable[[Any, Any], Any], name: str) -> None:
     def emit(_context: Any, builder: Any, _signature: Any, args: Any) -> Any:
         return getattr(builder, name)(*args, flags=FLAGS)

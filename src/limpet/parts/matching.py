@@ -12,10 +12,12 @@ import numpy as np
 from limpet.core.frame import Array
 from limpet.parts.embedding import layer
 from limpet.parts.jit import kernel
-from limpet.parts.lanes import LANES, aligned_zeros, load, splat, store, total
+from limpet.parts.lanes import LANES, aligned_zeros, load, load_one, splat, store, total
 
 GRID = 16
 REACH = 2
+PRIOR = np.diag([3.0, 3.0, 5.0, 5.0, 10.0]) + 150 * np.outer([0, 0, 1, -1, 0], [0, 0, 1, -1, 0])
+"""The precision of no change. Width and height are tied together, since a change of aspect is the rarest."""
 
 
 class Match(NamedTuple):
@@ -29,20 +31,10 @@ class Match(NamedTuple):
     """The share of the target that is seen and looks like the template."""
 
 
-PS, PA, PR, PT, W0 = 10.0, 40.0, 10.0, 10.0, 1.0
-
-
 def solve_pose(first: Match, second: Match, radius: float) -> tuple[float, float, float, float, float]:
     """Shift in cells, log zoom, log widening and turn in radians, from two matches and a prior of little change."""
-    H = W0 * first.precision + second.precision
-    H[0, 0] += PT
-    H[1, 1] += PT
-    H[4, 4] += PR
-    H[2, 2] += PS / 2 + PA
-    H[3, 3] += PS / 2 + PA
-    H[2, 3] -= PA
-    H[3, 2] -= PA
-    dx, dy, wider, taller, turn = np.linalg.solve(H, W0 * first.pull + second.pull).tolist()
+    pose = np.linalg.solve(first.precision + second.precision + PRIOR, first.pull + second.pull)
+    dx, dy, wider, taller, turn = pose.tolist()
     return dx, dy, (wider + taller) / 2 / radius, (wider - taller) / 2 / radius, turn / radius
 
 
@@ -63,8 +55,8 @@ class Matcher:
     def match(self, template: Array, seen: Array, inside: Array, focus: Array, radius: float, stretch: float) -> Match:
         """Compare two crops of detail features, (GRID, GRID, 16).
 
-        `inside` is the target's cover of the grid and `radius` half its mean side in cells. `stretch` is a cell's
-        width over its height on screen.
+        `inside` is the target's cover of the grid, `focus` the weight of each cell's vote, and `radius` half the
+        target's mean side in cells. `stretch` is a cell's width over its height on screen.
         """
         _compare(template, seen, inside, self._inputs)
         for step in self._layers:
@@ -93,6 +85,16 @@ def crop(
             lower += right * (load(features, at + (columns + 1) * LANES) - lower)
             value = upper + splat(down - int(down)) * (lower - upper)
             store(out, to, splat(1 - rate) * load(out, to) + splat(rate) * value)
+
+
+@kernel
+def similarity(template: Array, seen: Array, inside: Array) -> float:
+    """The cosine between two crops, over the cells that are `inside`."""
+    both = first = second = splat(0.0)
+    for cell in range(GRID * GRID):
+        a, b, weight = load(template, cell * LANES), load(seen, cell * LANES), load_one(inside, cell)
+        both, first, second = both + weight * a * b, first + weight * a * a, second + weight * b * b
+    return total(both) / math.sqrt(total(first) * total(second) + 1e-12)
 
 
 @kernel

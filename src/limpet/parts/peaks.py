@@ -11,17 +11,15 @@ class Peak(NamedTuple):
     y: float
     """Column and row, to a fraction of a cell."""
     height: float
-    rival: float
-    """The height of the highest response away from this peak."""
 
 
-def find_peak(response: Array, prior: Array, apart: float) -> Peak:
-    """The peak of `response` that is highest after weighting by `prior`; rivals are over `apart` cells from it."""
-    return Peak(*_find_peak(response, prior, apart))
+def find_peak(response: Array, prior: Array) -> Peak:
+    """The peak of `response` that is highest after weighting by `prior`."""
+    return Peak(*_find_peak(response, prior))
 
 
 @kernel
-def _find_peak(response: Array, prior: Array, apart: float) -> tuple[float, float, float, float]:
+def _find_peak(response: Array, prior: Array) -> tuple[float, float, float]:
     """Both arrays are (rows, columns). The prior only chooses among peaks, so it does not pull the position."""
     rows, columns = response.shape
     best, row, column = -1e30, rows // 2, columns // 2
@@ -31,15 +29,10 @@ def _find_peak(response: Array, prior: Array, apart: float) -> tuple[float, floa
             if value * prior[y, x] > best and value >= response[y, x - 1] and value >= response[y, x + 1]:  # noqa: SIM102
                 if value >= response[y - 1, x] and value >= response[y + 1, x]:
                     best, row, column = value * prior[y, x], y, x
-    rival = -1e30
-    for y in range(rows):
-        for x in range(columns):
-            if response[y, x] > rival and (y - row) * (y - row) + (x - column) * (x - column) > apart * apart:
-                rival = response[y, x]
     top = response[row, column]
     dx, gain_x = _vertex(response[row, column - 1], top, response[row, column + 1])
     dy, gain_y = _vertex(response[row - 1, column], top, response[row + 1, column])
-    return column + dx, row + dy, top + gain_x + gain_y, rival
+    return column + dx, row + dy, top + gain_x + gain_y
 
 
 @kernel

@@ -4,6 +4,7 @@ import numpy as np
 
 from limpet.core.frame import Array, Frame
 from limpet.parts.jit import kernel
+from limpet.parts.lanes import prefetch
 
 
 def sample(frame: Frame, matrix: Array, out: Array, *, level: float = 0.0, gain: float = 1.0) -> Array:
@@ -41,6 +42,9 @@ def _add_plane(
     x0, y0 = p[0, 0] * m[0, 2] + p[0, 1] * m[1, 2] + p[0, 2], p[1, 0] * m[0, 2] + p[1, 1] * m[1, 2] + p[1, 2]
     gap_x, gap_y = _tap_gap(xx, xy, width), _tap_gap(yx, yy, height)
     right, below = np.uintp(gap_x * step), np.uintp(gap_y * stride)
+    # A new frame is not in the cache, and rows that lie apart defeat the processor's own guesses.
+    ahead = int(min(max(2 * yy, -99.0), 99.0)) * stride + int(min(max(2 * xy, -99.0), 99.0)) * step
+    skip = max(int(48 / (1 + abs(xx) * step * data.itemsize + 48 * abs(yx))), 1)
     lefts, tops = np.empty(columns, np.int32), np.empty(columns, np.int32)
     across, down = np.empty(columns, np.float32), np.empty(columns, np.float32)
     taps = np.empty((4, columns), data.dtype)
@@ -49,6 +53,9 @@ def _add_plane(
         _place_taps(y0 + yy * row, yx, height, gap_y, tops, down)
         for i in range(columns):
             lefts[i] = tops[i] * stride + lefts[i] * step
+        for i in range(0, columns, skip):
+            prefetch(data, lefts[i] + ahead)
+            prefetch(data, lefts[i] + ahead + gap_y * stride)
         if first:
             for colour in range(3):
                 for i in range(columns):

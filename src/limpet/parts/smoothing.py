@@ -46,3 +46,11 @@ def separable(picture: Array, across: Array, down: Array) -> Array:
             for i in range(columns):
                 target[i] += tap * source[i]
     return out
+
+
+def pyramid(picture: Array, *, smallest: int, levels: int = 99) -> list[Array]:
+    """The picture and ever smaller halves of it, while they keep `smallest` pixels a side. Pixel k covers pixel 2k."""
+    pictures = [picture]
+    while len(pictures) < levels and min(pictures[-1].shape) >= 2 * smallest:
+        pictures.append(blurred(pictures[-1], 0.95)[::2, ::2].copy())
+    return pictures

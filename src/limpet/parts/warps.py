@@ -13,6 +13,8 @@ from limpet.core.frame import Array
 from limpet.parts.window import Window
 
 DEGREES = np.array([0, 1, 1, 2, 2, 2])
+UNIT = (1, 1)
+"""The size of a point's window: its sides are one template step."""
 
 
 def _directions(*changes: dict[tuple[int, int], float]) -> Array:
@@ -54,3 +56,38 @@ def window_of(warp: Array, size: tuple[float, float], near: Window) -> Window:
     # The longer side says more about the angle.
     turn = math.degrees(math.atan2(yx * aspect - xy, xx * aspect + yy)) - near.angle
     return Window(x, y, math.hypot(xx, yx), math.hypot(xy, yy), near.angle + (turn + 180) % 360 - 180, aspect)
+
+
+def stretches(warp: Array) -> tuple[float, float, float]:
+    """Pixels to a template step: on the whole, and the most that a step can move x and y."""
+    _, (_, xx, xy, *_), (_, yx, yy, *_) = warp.tolist()
+    return math.sqrt(abs(xx * yy - xy * yx)), math.hypot(xx, xy), math.hypot(yx, yy)
+
+
+def patch_matrix(warp: Array, spacing: float, middle: float) -> Array:
+    """(2, 3) for the sampler: a patch with a pixel every `spacing` steps, and the warp's centre at (middle, middle)."""
+    _, (x, xx, xy, *_), (y, yx, yy, *_) = warp.tolist()
+    xx, xy, yx, yy = xx * spacing, xy * spacing, yx * spacing, yy * spacing
+    return np.array([[xx, xy, x - (xx + xy) * middle], [yx, yy, y - (yx + yy) * middle]])
+
+
+def moved_to(warp: Array, x: float, y: float) -> Array:
+    """The warp shifted so that its centre lands on (x, y)."""
+    moved = warp.copy()
+    moved[1] += (x - warp[1, 0]) * warp[0]
+    moved[2] += (y - warp[2, 0]) * warp[0]
+    return moved
+
+
+def reshaped(warp: Array, zoom: float, degrees: float) -> Array:
+    """The warp with its template zoomed and turned clockwise about the centre."""
+    cos, sin = zoom * math.cos(math.radians(degrees)), zoom * math.sin(math.radians(degrees))
+    turned = warp.copy()
+    turned[:, 1:3] = warp[:, 1:3] @ [[cos, -sin], [sin, cos]]
+    return turned
+
+
+def turned_like(warp: Array, other: Array) -> Array:
+    """`warp`, turned about its centre to the angle of `other`."""
+    (a, b), (c, d) = np.array([[warp[2, 2], -warp[1, 2]], [-warp[2, 1], warp[1, 1]]]) @ other[1:, 1:3]
+    return reshaped(warp, 1.0, math.degrees(math.atan2(c - b, a + d)))

@@ -7,7 +7,7 @@ import numpy as np
 
 from limpet.core.estimate import Estimate, Status, box_axes
 from limpet.core.frame import Array
-from limpet.core.shapes import Box
+from limpet.core.shapes import Box, Shape
 
 
 class Window(NamedTuple):
@@ -21,13 +21,20 @@ class Window(NamedTuple):
     pixel_aspect: float = 1.0
 
     @classmethod
-    def on(cls, box: Box, pixel_aspect: float = 1.0) -> "Window":
-        return cls(*box.centre, box.width, box.height, 0.0, pixel_aspect)
+    def on(cls, shape: Shape, pixel_aspect: float = 1.0, side: float = 1.0) -> "Window":
+        """A box's own window, or a square of `side` pixels around a point."""
+        if isinstance(shape, Box):
+            return cls(*shape.centre, shape.width, shape.height, 0.0, pixel_aspect)
+        return cls(*shape, side, side, 0.0, pixel_aspect)
 
     @property
     def side(self) -> float:
         """The geometric mean of the sides."""
         return math.sqrt(self.width * self.height)
+
+    def holds(self, x: float, y: float) -> bool:
+        """Whether a place is inside, taking the window as upright."""
+        return abs(x - self.x) < self.width / 2 and abs(y - self.y) < self.height / 2
 
     def at(self, x: float, y: float) -> "Window":
         return Window(x, y, *self[2:])

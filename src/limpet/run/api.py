@@ -12,13 +12,14 @@ from typing import Any, TextIO
 from limpet.core.errors import LimpetWarning
 from limpet.core.estimate import Estimate
 from limpet.core.frame import Frame
+from limpet.run.joining import join
 from limpet.run.loop import follow
 from limpet.run.plan import Plan, Targets
 from limpet.run.recording import Recorder, files_of
 from limpet.run.registry import create
 from limpet.tracks.meta import Meta
 from limpet.tracks.outputs import TABLE_ENDINGS, check_ending, check_outputs_of
-from limpet.tracks.rows import RowLog, row_of
+from limpet.tracks.rows import RowLog, in_pieces, row_of
 from limpet.tracks.table import Tracks
 from limpet.video.source import Source, as_video
 
@@ -40,7 +41,8 @@ def track(
     """Follow named targets through a source, forward and backward from their marks.
 
     A target is a `Box` or `Point` on the frame `start`, a `Mark` on any frame, or a list of marks: later ones correct
-    it, and one without a shape ends it. The frames from `start` up to but not including `end` are tracked, every
+    it, and one without a shape ends it. Between two marks, a point is tracked from both and the passes are joined.
+    The frames from `start` up to but not including `end` are tracked, every
     `step`-th. `settings` are the tracker's parameters; `fps` and `field_order` are as for `Video`.
 
     With a path as `output`, rows stream to `NAME.partial.csv`, which outlives any failure, and the finished table is
@@ -50,25 +52,35 @@ def track(
     plan, make = Plan.of(targets, start, end, step), functools.partial(create, tracker, **(settings or {}))
     used = dataclasses.asdict(make())  # type: ignore[call-overload]
     video = as_video(source, fps, field_order)
-    picture = {name: getattr(video, name) for name in ("width", "height", "pixel_aspect", "rate", "fps", "field_order")}
-    meta = Meta(source=video.location, tracker=tracker, settings=used, **picture, **vars(plan))
-    log, names = RowLog(), list(plan.marks)
+    meta = Meta.of(video, tracker=tracker, settings=used, **vars(plan))
+    log, returning, names, joints = RowLog(), RowLog(), list(plan.marks), plan.joints()
     output = Path(output) if isinstance(output, str | os.PathLike) else output
     if isinstance(output, Path):
         check_ending(output, TABLE_ENDINGS)
         check_outputs_of(video.path, files_of(output))
     recorder = None if output is None else Recorder(output, meta)
+    # What a stream has been given cannot be mended, so it waits for the joins.
+    waiting = bool(joints) and recorder is not None and recorder.path is None
     expected = plan.frames_to_track(video.expected_length)
     try:
         with closing(follow(video, plan, make)) as steps:
             for done, (frame, found) in enumerate(steps, 1):
                 rows = [row_of(frame.index, frame.time, leg.target, estimate) for leg, estimate in found]
+                if joints:
+                    second = [leg.joined and leg.stop < leg.frame for leg, _ in found]
+                    returning.extend([row for row, again in zip(rows, second, strict=True) if again])
+                    rows = [row for row, again in zip(rows, second, strict=True) if not again]
                 log.extend(rows)
-                if recorder:
+                if recorder and rows and not waiting:
                     recorder.write(rows)
                 if progress:
                     progress(done, expected)
-        tracks = Tracks(log.rows(), names, dataclasses.replace(meta, notes=video.damage))
+        tracks = Tracks(
+            join(log.rows(), returning.rows(), joints), names, dataclasses.replace(meta, notes=video.damage)
+        )
+        for piece in in_pieces(tracks.rows) if waiting else ():
+            assert recorder
+            recorder.write(piece)
         if recorder and isinstance(output, Path):
             tracks.save(output)
             recorder.discard()

@@ -7,7 +7,7 @@ from numbers import Integral
 
 from limpet.core.errors import LimpetError, MarkError
 from limpet.core.limits import MAX_TARGETS
-from limpet.core.shapes import Mark, Shape, as_shape
+from limpet.core.shapes import Mark, Point, Shape, as_shape
 
 Targets = Mapping[str, Shape | Mark | Iterable[Mark]]
 ENDLESS = 2**62
@@ -21,6 +21,8 @@ class Leg:
     shape: Shape
     frame: int
     stop: int
+    joined: bool = False
+    """Whether it lies between two marks of a point, and so is tracked both ways."""
 
 
 @dataclass(frozen=True)
@@ -50,19 +52,31 @@ class Plan:
         """From each mark to the next."""
         limit = self.end or ENDLESS
         return [
-            Leg(target, mark.shape, mark.frame, min(following.frame, limit))
+            Leg(target, mark.shape, mark.frame, min(following.frame, limit), isinstance(following.shape, Point))
             for target, marks in enumerate(self.marks.values())
             for mark, following in itertools.pairwise([*marks, Mark(None, ENDLESS)])
             if mark.shape is not None
         ]
 
     def backward(self) -> list[Leg]:
-        """From each target's first mark back to the start."""
-        return [
+        """From each target's first mark back to the start, and from a point's later marks back to the one before."""
+        joined = [
+            Leg(target, mark.shape, mark.frame, before.frame, True)
+            for target, marks in enumerate(self.marks.values())
+            for before, mark in itertools.pairwise(marks)
+            if before.shape is not None and isinstance(mark.shape, Point)
+        ]
+        return joined + [
             Leg(target, first.shape, first.frame, self.start - 1)
             for target, (first, *_) in enumerate(self.marks.values())
             if first.shape is not None and first.frame > self.start
         ]
+
+    def joints(self) -> dict[int, list[int]]:
+        """The marked frames of each target that has a joined leg."""
+        marks = list(self.marks.values())
+        targets = {leg.target for leg in self.backward() if leg.joined}
+        return {target: [mark.frame for mark in marks[target] if mark.shape is not None] for target in targets}
 
     def frames_to_track(self, length: int | None) -> int | None:
         """About how many frames the two passes cover, in a source of about `length`."""

@@ -11,6 +11,9 @@ from limpet.core.tracker import Tracker
 
 TRACKERS = {
     "default": "limpet.trackers.default:Default",
+    "lk": "limpet.trackers.lk:LucasKanade",
+    "static": "limpet.trackers.static:Static",
+    "template": "limpet.trackers.template:TemplateTracker",
 }
 
 

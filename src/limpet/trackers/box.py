@@ -1,78 +1,73 @@
 """The default box tracker."""
 
-import itertools
-from collections.abc import Iterator
+import math
 from dataclasses import dataclass
 
 from limpet.core.estimate import Estimate, Status
-from limpet.core.frame import Array, Frame
+from limpet.core.frame import Frame
 from limpet.core.shapes import Shape
 from limpet.parts.anchor import Anchor
 from limpet.parts.appearance import Appearance, Sighting
-from limpet.parts.search import sweep
+from limpet.parts.finder import Finder
 from limpet.parts.window import Window
+from limpet.trackers.recipe import Recipe
 
-LEARN, FOLLOW, BACK, FOUND = 0.4, 0.15, 0.44, 0.55
-LEAST = 0.5
-ALO, AHI = 0.05, 0.15
-VEL = 0.0
-RELAX = RELAXA = 0.0
-CHECK = 0
-SOFT = 0.0
+RESUME = 0.13
+"""How much more confidence than `threshold` a lost target needs."""
+FOLLOW = 0.08
+"""Above this confidence, the best guess for a lost target still moves to what is seen."""
+STEADY, FREEZE = 0.6, 2.0
+"""A target that has looked exactly as marked and stops doing so is more likely covered than changed. It needs up to
+so much more confidence, and its learning is slowed by up to so much."""
+SURE = 0.7
+"""Under this confidence, learning slows in proportion."""
+SPIN, SPIN_KEPT = 0.15, 0.8
+"""The share of each frame's turn that is expected again, and the share of that expectation that is kept."""
+RIGHTING = 0.3
+"""Degrees a frame by which a box that lies on its side is drawn upright, so that errors in angle do not pile up."""
 
 
 @dataclass(kw_only=True)
-class BoxTracker:
-    learning_rate: float = 0.07
-    threshold: float = 0.33
+class BoxTracker(Recipe):
+    """Learned features, a filter that is learned online, a pose by matching, and a search when the target is lost."""
+
+    learning_rate: float = 0.085
+    """More follows a changing look sooner, and learns an occluder sooner too."""
+    threshold: float = 0.15
+    """The confidence under which the target is lost."""
     searches: int = 2
+    """Windows tried on each frame while it is lost. Each costs about half as much as a normal frame."""
 
-    def init(self, frame: Frame | Array, shape: Shape) -> None:
-        frame = Frame.of(frame)
-        self._window = Window.on(shape, frame.pixel_aspect)
+    def __post_init__(self) -> None:
+        self.check_settings(learning_rate=(0, 1), threshold=(0, 0.8), searches=(0, 1000))
+
+    def start(self, frame: Frame, shape: Shape) -> None:
+        self._window, self._spin = Window.on(shape, frame.pixel_aspect, 32), 0.0
         self._appearance = Appearance(frame, self._window)
-        self._anchor = Anchor(frame, self._window, ALO, AHI)
-        self._search: Iterator[Window] | None = None
-        self._v = 0.0, 0.0
-        self._first = self._window
-        self._n = 0
-        self._chk = None
+        self._anchor = Anchor(frame, self._window)
+        self._finder = Finder(self._appearance, frame, self._window)
 
-    def update(self, frame: Frame | Array) -> Estimate:
-        frame = Frame.of(frame)
-        w = self._window
-        sighting = self._appearance.look(frame, w.at(w.x + VEL * self._v[0], w.y + VEL * self._v[1]))
-        self.log = (sighting.peak.height, sighting.peak.rival, sighting.likeness, sighting.confidence)
-        if sighting.confidence < (BACK if self._search else self.threshold):
-            self._v = self._v[0] * 0.8, self._v[1] * 0.8
-            found = self._find(frame)
-            if found is None:
-                if sighting.confidence > FOLLOW:
-                    self._window = self._window.at(*sighting.window[:2]).kept_in(frame.width, frame.height)
-                return self._window.estimate(sighting.confidence, Status.LOST)
-            sighting = found
-        elif not self._search:
-            self._v = (self._v[0] + sighting.window.x - w.x) / 2, (self._v[1] + sighting.window.y - w.y) / 2
-        self._search = None
-        if sighting.confidence > LEARN:
-            self._appearance.learn(sighting, self.learning_rate * (sighting.confidence / 0.75) ** SOFT)
-        import math
+    def step(self, frame: Frame) -> Estimate:
+        last = self._window
+        seen = self._appearance.look(frame, last.reshaped(1, 1, self._spin))
+        decoy = (self._finder.searching or not last.holds(*seen.window[:2])) and self._finder.is_decoy(seen)
+        strictness = STEADY * self._anchor.steadiness**2
+        needed = min(self.threshold + RESUME * self._finder.searching + strictness, 0.8)
+        if not decoy and seen.confidence >= needed:
+            self._spin = SPIN_KEPT * self._spin + SPIN * (seen.window.angle - last.angle)
+            return self._take(frame, seen)
+        self._spin *= 0.7
+        self._anchor.wake()
+        if found := self._finder.find(frame, seen.view, self.searches, needed):
+            return self._take(frame, found)
+        if not decoy and seen.confidence > FOLLOW + strictness:
+            self._window = last.at(*seen.window[:2]).kept_in(frame.width, frame.height)
+        return self._window.estimate(0.0 if decoy else seen.confidence, Status.LOST)
 
-        a = (self._first.width / self._first.height * w.height / w.width) ** (RELAXA / 2)
-        self._window = sighting.window.reshaped(a, 1 / a, -RELAX * 57 * math.sin(math.radians(w.angle)))
-        if AHI:
-            self._window, _ = self._anchor.pin(frame, self._window)
-        self._window = self._window.kept_in(frame.width, frame.height)
+    def _take(self, frame: Frame, sighting: Sighting) -> Estimate:
+        covered = 0.0 if self._anchor.holds else FREEZE * self._anchor.steadiness**2
+        self._appearance.learn(sighting, self.learning_rate * min(sighting.confidence / SURE, 1) * max(1 - covered, 0))
+        window = sighting.window.reshaped(1, 1, -RIGHTING * math.sin(math.radians(sighting.window.angle)))
+        self._window = self._anchor.pin(frame, window, sighting.confidence).kept_in(frame.width, frame.height)
+        self._finder.held(frame, self._window)
         return self._window.estimate(sighting.confidence)
-
-    def _find(self, frame: Frame) -> Sighting | None:
-        """Try the next few windows of the search; more on the first frame, when the target has most likely jumped."""
-        count = self.searches * (1 if self._search else 3)
-        self._search = self._search or sweep(self._window, frame.width, frame.height, self._appearance.reach)
-        for window in itertools.islice(self._search, count):
-            glimpse = self._appearance.look(frame, window, LEAST)
-            if glimpse.confidence > 0.7 * FOUND:
-                sighting = self._appearance.look(frame, glimpse.window)
-                if sighting.confidence > FOUND:
-                    return sighting
-        return None

@@ -1,0 +1,32 @@
+"""The tracker that users get unless they name another."""
+
+from dataclasses import asdict, dataclass
+
+from limpet.core.estimate import Estimate
+from limpet.core.frame import Frame
+from limpet.core.shapes import Box, Shape
+from limpet.trackers.box import BoxTracker
+from limpet.trackers.point import PointTracker
+from limpet.trackers.recipe import Recipe
+
+
+@dataclass(kw_only=True)
+class Default(Recipe):
+    """`BoxTracker` for a box and `PointTracker` for a point, with the settings of both."""
+
+    learning_rate: float = BoxTracker.learning_rate
+    threshold: float = BoxTracker.threshold
+    searches: int = BoxTracker.searches
+    radius: float = PointTracker.radius
+
+    def __post_init__(self) -> None:
+        settings = asdict(self)
+        self._for_points = PointTracker(radius=settings.pop("radius"))
+        self._for_boxes = BoxTracker(**settings)
+
+    def start(self, frame: Frame, shape: Shape) -> None:
+        self._chosen: Recipe = self._for_boxes if isinstance(shape, Box) else self._for_points
+        self._chosen.start(frame, shape)
+
+    def step(self, frame: Frame) -> Estimate:
+        return self._chosen.step(frame)
