@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from limpet import flow as flow
     from limpet import opencv as opencv
     from limpet import scenes as scenes
     from limpet.core.errors import LimpetError as LimpetError
@@ -18,13 +19,15 @@ if TYPE_CHECKING:
     from limpet.run.api import stream as stream
     from limpet.run.api import track as track
     from limpet.run.registry import create as create
+    from limpet.tracks.measuring.measure import measure as measure
+    from limpet.tracks.measuring.motion import Motion as Motion
     from limpet.tracks.reading import load as load
     from limpet.tracks.table import Tracks as Tracks
     from limpet.video.source import Video as Video
 
 __version__ = "0.1.0"
 
-_MODULES = ("opencv", "scenes")
+_MODULES = ("flow", "opencv", "scenes")
 _NAMES = {
     "core.errors": ("LimpetError", "LimpetWarning"),
     "core.estimate": ("Estimate", "Status"),
@@ -33,6 +36,8 @@ _NAMES = {
     "core.tracker": ("Tracker",),
     "run.api": ("stream", "track"),
     "run.registry": ("create",),
+    "tracks.measuring.measure": ("measure",),
+    "tracks.measuring.motion": ("Motion",),
     "tracks.reading": ("load",),
     "tracks.table": ("Tracks",),
     "video.source": ("Video",),

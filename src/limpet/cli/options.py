@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -19,6 +20,10 @@ Fps = Annotated[
 ]
 FieldOrder = Annotated[
     str | None, typer.Option(metavar="ORDER", help="tff, bff or progressive. By default it is told from the video.")
+]
+TracksArgument = Annotated[Path, typer.Argument(metavar="TRACKS.csv", help="A table from limpet track.")]
+VideoOption = Annotated[
+    str | None, typer.Option("--video", metavar="VIDEO", help="The tracked video, if the table has no .meta.json.")
 ]
 
 FORMS = {"box": "[NAME=]X,Y,W,H[@FRAME]", "point": "[NAME=]X,Y[@FRAME]", "stop": "NAME@FRAME"}
@@ -59,6 +64,16 @@ def _parse_mark(kind: str, text: str, start: int) -> tuple[str, Mark]:
     except (MarkError, ValueError):
         pass
     raise MarkError(f"--{kind} {text} cannot be read; write it as {FORMS[kind]}, in pixels, with frames from 0.")
+
+
+def parse_numbers(option: str, text: str, form: str) -> list[float]:
+    """The numbers in a text that has the commas and equals sign of `form`."""
+    try:
+        if re.sub("[^,=]", "", text) == re.sub("[^,=]", "", form):
+            return [float(value) for value in re.split("[,=]", text)]
+    except ValueError:
+        pass
+    raise LimpetError(f"{option} {text} cannot be read; write it as {form}, in plain numbers.")
 
 
 def parse_settings(texts: Sequence[str]) -> dict[str, str]:

@@ -8,6 +8,7 @@ from typing import Any
 from limpet.core.errors import LimpetError
 from limpet.core.files import replacing
 from limpet.core.shapes import Box, Mark, as_shape
+from limpet.video.source import Video
 
 FORMAT = 1
 
@@ -20,7 +21,7 @@ class Meta:
     height: int
     pixel_aspect: float = 1.0
     rate: float | None = None
-    """Frames a second, nominally; fields a second for interlaced video."""
+    """Frames a second by the source's own clock, nominally; fields a second for interlaced video."""
     fps: float | None = None
     """The rate that the user set in place of the source's clock."""
     field_order: str = "progressive"
@@ -32,6 +33,11 @@ class Meta:
     step: int = 1
     notes: list[str] = field(default_factory=list)
     """Damage that was met in the video."""
+
+    @classmethod
+    def of(cls, video: Video, **run: Any) -> "Meta":
+        picture = {name: getattr(video, name) for name in ("width", "height", "pixel_aspect", "fps", "field_order")}
+        return cls(source=video.location, rate=video.own_rate, **picture, **run)
 
     def save(self, path: Path) -> None:
         marks = {name: [_mark_as_json(mark) for mark in marks] for name, marks in self.marks.items()}

@@ -16,6 +16,7 @@ from limpet.core.frame import Array
 from limpet.tracks.meta import Meta, meta_path
 from limpet.tracks.rows import CODES, COLUMNS, POSE, ROW, STATUSES, from_cell
 from limpet.tracks.table import Tracks
+from limpet.video.source import Source, as_video
 
 SEPARATORS = ",;\t|"
 TITLE_LINES = 30
@@ -23,8 +24,8 @@ MISSING = ["", "nan", "NaN", "NA", "N/A", "#N/A", "NULL", "null", "None"]
 NUMBERS = [column for column in COLUMNS if column not in ("target", "status")]
 
 
-def load(path: str | os.PathLike[str]) -> Tracks:
-    """Read a tracks CSV, and its `.meta.json` if that lies beside it.
+def load(path: str | os.PathLike[str], *, video: Source | None = None) -> Tracks:
+    """Read a tracks CSV, and its `.meta.json` if that lies beside it; failing that, `video` says the same.
 
     Other separators, decimal commas, a byte-order mark, the header's case and order, title lines, blank rows and extra
     columns make no difference. Anything else that is wrong is an error that names its row.
@@ -36,7 +37,9 @@ def load(path: str | os.PathLike[str]) -> Tracks:
         raise LimpetError(f"{path} cannot be read ({error.strerror}); check the path.") from None
     except UnicodeDecodeError:
         raise LimpetError(f'{path} is not UTF-8 text; save it as "CSV UTF-8".') from None
-    meta = Meta.load(meta_path(path)) if meta_path(path).exists() else None
+    meta = (
+        Meta.load(meta_path(path)) if meta_path(path).exists() else None if video is None else Meta.of(as_video(video))
+    )
     sheet = _Sheet(path, text)
     rows = np.zeros(len(sheet.table), ROW)
     for column in NUMBERS[1:]:
@@ -62,7 +65,7 @@ def load(path: str | os.PathLike[str]) -> Tracks:
     rows["target"] = np.array([names.index(word) for word in words], int)[codes]
     repeated = pd.Index(rows["frame"] * len(names) + rows["target"]).duplicated()
     sheet.refuse(repeated, "frame", "is there twice for this target")
-    return Tracks(rows, names, meta)
+    return Tracks(rows, names, meta, path)
 
 
 class _Sheet:

@@ -40,15 +40,19 @@ class RowLog:
         return np.frombuffer(self._bytes, ROW)
 
 
+def guarded(text: str) -> str:
+    """What a spreadsheet would run as a formula gets an apostrophe in front."""
+    return "'" + text if text.lstrip("'").startswith(FORMULA_STARTS) else text
+
+
 def as_cell(text: str) -> str:
-    """Text for a CSV cell. What a spreadsheet would run as a formula gets an apostrophe in front."""
-    if text.lstrip("'").startswith(FORMULA_STARTS):
-        text = "'" + text
+    """Text for a CSV cell: guarded, and quoted if need be."""
+    text = guarded(text)
     return '"' + text.replace('"', '""') + '"' if any(sign in text for sign in ',;"\t\r\n') else text
 
 
 def from_cell(text: str) -> str:
-    """Undo the apostrophe of `as_cell`."""
+    """Undo the apostrophe of `guarded`."""
     return text[1:] if text.startswith("'") and text.lstrip("'").startswith(FORMULA_STARTS) else text
 
 

@@ -1,9 +1,10 @@
 """`Tracks`: one row per frame and target."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from limpet.tracks.rows import COLUMNS, HEADER, STATUSES, as_cell, as_text, in_p
 if TYPE_CHECKING:
     import pandas as pd
 
+    from limpet.tracks.measuring.motion import Motion
     from limpet.video.source import Source
 
 PathLike = str | os.PathLike[str]
@@ -25,10 +27,12 @@ PathLike = str | os.PathLike[str]
 class Tracks:
     """The result of a run. `rows` is a structured array in order of frame, whose `target` indexes `names`."""
 
-    def __init__(self, rows: Array, names: Sequence[str], meta: Meta | None = None) -> None:
+    def __init__(self, rows: Array, names: Sequence[str], meta: Meta | None = None, file: Path | None = None) -> None:
         self.rows: Array = rows[np.lexsort((rows["target"], rows["frame"]))]
         self.names = list(names)
         self.meta = meta
+        self.file = file
+        """The table that these were read from, if any."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -39,9 +43,43 @@ class Tracks:
     def __getitem__(self, name: str) -> Array:
         """One target's rows, as a structured array with the table's columns."""
         if name not in self.names:
-            raise LimpetError(f"There is no target named {name!r}; the targets are {', '.join(self.names)}.")
+            raise unknown_target(name, self.names)
         found: Array = self.rows[self.rows["target"] == self.names.index(name)]
         return found
+
+    @property
+    def source(self) -> str | None:
+        """The path or address of the video."""
+        return self.meta.source if self.meta else None
+
+    def picture(self, needed: str) -> Meta:
+        """`meta`, for work that cannot do without it; `needed` says what for."""
+        if self.meta is None:
+            raise LimpetError(
+                f"The table has no .meta.json beside it to say {needed}; name the tracked video with --video."
+            )
+        return self.meta
+
+    def only(self, *names: str) -> "Tracks":
+        """These targets alone, in this order."""
+        parts = {name: self[name] for name in names}
+        for number, rows in enumerate(parts.values()):
+            rows["target"] = number
+        marks = {name: marks for name, marks in (self.meta.marks if self.meta else {}).items() if name in parts}
+        meta = replace(self.meta, marks=marks) if self.meta else None
+        return Tracks(np.concatenate([self.rows[:0], *parts.values()]), list(parts), meta, self.file)
+
+    def measure(self, **options: Any) -> "Motion":
+        """Positions, speeds and accelerations in real units. The options are those of `limpet.measure`."""
+        from limpet.tracks.measuring.measure import measure
+
+        return measure(self, **options)
+
+    def export(self, to: str, path: PathLike) -> None:
+        """Write as "dlc", "via", "mot", "cvat", "parquet", "xlsx" or "after-effects"."""
+        from limpet.tracks.exports import export
+
+        export(self, to, Path(path))
 
     def to_pandas(self) -> "pd.DataFrame":
         """The CSV's columns."""
@@ -55,7 +93,7 @@ class Tracks:
         """Write the CSV, and `.meta.json` beside it."""
         path, cells = Path(path), [as_cell(name) for name in self.names]
         check_ending(path, TABLE_ENDINGS)
-        self.check_outputs(path, meta_path(path))
+        check_outputs_of(self.source, [path, meta_path(path)])
         with replacing(path) as draft:
             with draft.open("w", encoding="utf-8", newline="") as file:
                 file.write(HEADER)
@@ -82,5 +120,14 @@ class Tracks:
         write_overlay(self, Path(path), source, progress)
 
     def check_outputs(self, *paths: Path) -> None:
-        """Refuse outputs that cannot be written, or that would replace the video."""
-        check_outputs_of(self.meta.source if self.meta else None, paths)
+        """Refuse outputs that cannot be written, or that would replace the video or the table."""
+        check_outputs_of(self.source, paths, *self.inputs)
+
+    @property
+    def inputs(self) -> list[Path]:
+        """The files that these were read from."""
+        return [self.file, meta_path(self.file)] if self.file else []
+
+
+def unknown_target(name: str, names: Iterable[str]) -> LimpetError:
+    return LimpetError(f"There is no target named {name!r}; the targets are {', '.join(names)}.")

@@ -47,7 +47,8 @@ class Video:
         self.description, self.seekable = reader.description, reader.seekable
         self.flagged_interlaced = reader.flagged_order is not None
         self._per_stored = 1 if self.field_order == "progressive" else 2
-        self.rate = fps or (reader.rate and reader.rate * self._per_stored)
+        self.own_rate = reader.rate and reader.rate * self._per_stored
+        self.rate = fps or self.own_rate
         """Frames a second, nominally; each frame has its own time."""
         self.expected_length = reader.expected and reader.expected * self._per_stored
         """About how many frames there are, going by the header. `len` counts them."""

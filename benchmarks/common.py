@@ -1,0 +1,29 @@
+"""What the benchmark scripts share."""
+
+import os
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+import limpet
+
+
+def on_one_core():
+    """Start again on a single core, so that every library sizes its thread pool for that."""
+    if hasattr(os, "sched_getaffinity") and len(cores := os.sched_getaffinity(0)) > 1:
+        os.sched_setaffinity(0, {max(cores)})
+        os.execv(sys.executable, [sys.executable, *sys.argv])
+
+
+def timed(function, *arguments, **options):
+    began = time.perf_counter()
+    return function(*arguments, **options), time.perf_counter() - began
+
+
+def clips(folder):
+    """Each subfolder's name, RGB frames and x,y,w,h rows, from its video.mp4 and groundtruth.txt."""
+    for clip in sorted(Path(folder).iterdir()):
+        frames = [frame.rgb() for frame in limpet.Video(clip / "video.mp4")]
+        yield clip.name, frames, np.loadtxt(clip / "groundtruth.txt", delimiter=",")

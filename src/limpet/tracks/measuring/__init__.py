@@ -1,0 +1,1 @@
+"""From pixels and frames to real positions, speeds and accelerations."""
