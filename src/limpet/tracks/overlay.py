@@ -89,7 +89,7 @@ class Painter:
             trail = np.c_[past["x"], past["y"]]
             trail = trail[max(np.flatnonzero(np.isnan(trail[:, 0])), default=-1) + 1 :]
             outline = self._outline(row)
-            self._stroke(picture, trail, colour, 0.7 * self._line, fading=True)
+            self._stroke(picture, trail, colour, self._line, fading=True)
             self._stroke(picture, outline, colour, self._line)
             label = _label(name, self._text_size, colour)
             _paste(picture, label, int(outline[:, 0].min()), int(outline[:, 1].min() - self._line) - len(label) - 1)
@@ -113,7 +113,7 @@ class Painter:
         mask = Image.new("L", tuple((high - low) * fine))
         pen, points = ImageDraw.Draw(mask), ((line - low + 0.5) * fine).tolist()
         for step in range(1, len(points)):
-            strength = 60 + 195 * step // len(points) if fading else 255
+            strength = 90 + 165 * step // len(points) if fading else 255
             pen.line([*points[step - 1], *points[step]], strength, max(round(width * fine), 1))
         cover = np.asarray(mask.reduce(fine))
         y, x = np.divmod(np.flatnonzero(cover > 0), cover.shape[1])

@@ -1,0 +1,33 @@
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import command, encode, glide
+
+from limpet.scenes import ladybird_walk
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("docs")
+    encode(folder / "reach.mp4", glide(size=(900, 480), x=121.5 + np.arange(40) / 2, y=80.0, target=(64, 80)))
+    encode(folder / "ladybird.mp4", ladybird_walk()[:60])
+    return folder
+
+
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/tracking.md", "docs/video.md", "docs/trackers.md", "docs/measuring.md"]
+)
+def test_the_examples_run(page, folder, monkeypatch):
+    monkeypatch.chdir(folder)
+    text, names = (ROOT / page).read_text(encoding="utf-8"), {}
+    for line in re.findall(r"^ *limpet ((?:track|measure|export) .*)$", text, re.MULTILINE):
+        done = command(*shlex.split(line, comments=True))
+        assert done.returncode == 0, done.stderr
+    for block in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
+        exec(block, names)
+    assert "limpet" in names
