@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from contextlib import contextmanager
 from fractions import Fraction
 
 import av
@@ -95,3 +96,14 @@ def modules_after(program):
     report = "\nimport sys; print(*{name.partition('.')[0] for name in sys.modules})"
     done = subprocess.run([sys.executable, "-c", program + report], capture_output=True, text=True, check=True)
     return set(done.stdout.splitlines()[-1].split())
+
+
+@contextmanager
+def viewing(*words):
+    """A running `limpet view`: its process, and the page's address."""
+    words = [sys.executable, "-m", "limpet", "view", *map(str, words), "--no-browser"]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            yield process, process.stdout.readline().strip()
+        finally:
+            process.kill()

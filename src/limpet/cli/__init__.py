@@ -7,12 +7,12 @@ from typing import Annotated
 import typer
 
 import limpet
-from limpet.cli import demo, export, info, measure, track
+from limpet.cli import demo, export, info, measure, track, view
 from limpet.cli.display import say, show_library_messages
 from limpet.core.errors import LimpetError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (demo.demo, track.track, measure.measure, export.export, info.info):
+for command in (demo.demo, view.view, track.track, measure.measure, export.export, info.info):
     app.command()(command)
 
 

@@ -19,10 +19,10 @@ def export(
     video: VideoOption = None,
 ) -> None:
     """Write tracks in another program's format."""
-    from limpet.tracks.exports import ending_of
+    from limpet.tracks.exports import file_ending
     from limpet.tracks.reading import load
 
-    ending, tracks = ending_of(to), load(table, video=video)
-    output = output or table.with_suffix(ending if ending == f".{to}" else f".{to}{ending}")
+    ending, tracks = file_ending(to), load(table, video=video)
+    output = output or table.with_suffix(ending)
     (tracks.only(*target) if target else tracks).export(to, output)
     say(f"Wrote {output}")

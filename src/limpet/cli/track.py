@@ -43,16 +43,28 @@ def track(
     plot: Annotated[Path | None, typer.Option(metavar="OUT.png", help="Also plot path, position, confidence.")] = None,
 ) -> None:
     """Follow boxes and points through a video, and write their paths as CSV."""
-    if not box and not point:
-        raise LimpetError(f"There is nothing to track; add --box {FORMS['box']} or --point {FORMS['point']}.")
+    is_project = video.endswith(".limpet.json")
+    if is_project and (box or point or stop or tracker != "default" or fps or field_order):
+        raise LimpetError("A project holds its own marks, trackers and clock; change them with limpet view.")
+    if not (box or point or is_project):
+        raise LimpetError(
+            f"There is nothing to track; click targets with limpet view, or add --box {FORMS['box']} "
+            f"or --point {FORMS['point']}."
+        )
     targets, chosen = parse_targets(box or [], point or [], stop or [], start), parse_settings(settings or [])
 
     from limpet.run.api import track as run
+    from limpet.run.project import Project
     from limpet.run.recording import files_of
     from limpet.tracks.outputs import OVERLAY_ENDINGS, PLOT_ENDINGS, check_ending, check_outputs_of
     from limpet.video.source import Video
 
-    began, source = time.perf_counter(), Video(video, fps=fps, field_order=field_order)
+    began, trackers = time.perf_counter(), {}
+    if is_project:
+        project = Project.open(Path(video))
+        source, targets, trackers = project.video, project.marks, project.trackers
+    else:
+        source = Video(video, fps=fps, field_order=field_order)
     output = output or Path(f"{source.path.resolve().stem if source.path else 'live'}.tracks.csv")
     table = None if output == Path("-") else output
     for path, endings in ((overlay, OVERLAY_ENDINGS), (plot, PLOT_ENDINGS)):
@@ -66,7 +78,7 @@ def track(
             tracks = run(
                 source,
                 targets,
-                tracker=tracker,
+                tracker=trackers or tracker,
                 settings=chosen,
                 start=start,
                 end=end,

@@ -1,7 +1,6 @@
 """`track` and `stream`."""
 
 import dataclasses
-import functools
 import os
 import warnings
 from collections.abc import Callable, Iterator, Mapping
@@ -12,9 +11,10 @@ from typing import Any, TextIO
 from limpet.core.errors import LimpetWarning
 from limpet.core.estimate import Estimate
 from limpet.core.frame import Frame
+from limpet.core.tracker import Tracker
 from limpet.run.joining import join
 from limpet.run.loop import follow
-from limpet.run.plan import Plan, Targets
+from limpet.run.plan import Leg, Plan, Targets
 from limpet.run.recording import Recorder, files_of
 from limpet.run.registry import create
 from limpet.tracks.meta import Meta
@@ -28,7 +28,7 @@ def track(
     source: Source,
     targets: Targets,
     *,
-    tracker: str = "default",
+    tracker: str | Mapping[str, str] = "default",
     settings: Mapping[str, Any] | None = None,
     start: int = 0,
     end: int | None = None,
@@ -43,14 +43,16 @@ def track(
     A target is a `Box` or `Point` on the frame `start`, a `Mark` on any frame, or a list of marks: later ones correct
     it, and one without a shape ends it. Between two marks, a point is tracked from both and the passes are joined.
     The frames from `start` up to but not including `end` are tracked, every
-    `step`-th. `settings` are the tracker's parameters; `fps` and `field_order` are as for `Video`.
+    `step`-th. `tracker` is a name, or one for each target, and `settings` are its parameters;
+    `fps` and `field_order` are as for `Video`.
 
     With a path as `output`, rows stream to `NAME.partial.csv`, which outlives any failure, and the finished table is
     saved at the path. With a text stream, they are written to it in the order of tracking. `progress` is called with
     the frames done and about how many there are. Damage in the video is reported as a `LimpetWarning`.
     """
-    plan, make = Plan.of(targets, start, end, step), functools.partial(create, tracker, **(settings or {}))
-    used = dataclasses.asdict(make())  # type: ignore[call-overload]
+    plan = Plan.of(targets, start, end, step)
+    make, tracker = maker(plan, tracker, settings), tracker if isinstance(tracker, str) else dict(tracker)
+    used = {key: value for leg in plan.forward() for key, value in dataclasses.asdict(make(leg)).items()}  # type: ignore[call-overload]
     video = as_video(source, fps, field_order)
     meta = Meta.of(video, tracker=tracker, settings=used, **vars(plan))
     log, returning, names, joints = RowLog(), RowLog(), list(plan.marks), plan.joints()
@@ -63,11 +65,11 @@ def track(
     waiting = bool(joints) and recorder is not None and recorder.path is None
     expected = plan.frames_to_track(video.expected_length)
     try:
-        with closing(follow(video, plan, make)) as steps:
+        with closing(follow(video, plan, plan.legs(), make)) as steps:
             for done, (frame, found) in enumerate(steps, 1):
                 rows = [row_of(frame.index, frame.time, leg.target, estimate) for leg, estimate in found]
                 if joints:
-                    second = [leg.joined and leg.stop < leg.frame for leg, _ in found]
+                    second = [leg.joined and leg.direction < 0 for leg, _ in found]
                     returning.extend([row for row, again in zip(rows, second, strict=True) if again])
                     rows = [row for row, again in zip(rows, second, strict=True) if not again]
                 log.extend(rows)
@@ -98,7 +100,7 @@ def stream(
     source: Source,
     targets: Targets,
     *,
-    tracker: str = "default",
+    tracker: str | Mapping[str, str] = "default",
     settings: Mapping[str, Any] | None = None,
     start: int = 0,
     end: int | None = None,
@@ -110,7 +112,15 @@ def stream(
 
     The arguments are those of `track`. Nothing is tracked backward, so the source may be endless.
     """
-    plan, make = Plan.of(targets, start, end, step), functools.partial(create, tracker, **(settings or {}))
-    make()
-    names, steps = list(plan.marks), follow(as_video(source, fps, field_order), plan, make, causal=True)
+    plan = Plan.of(targets, start, end, step)
+    make = maker(plan, tracker, settings)
+    names, steps = list(plan.marks), follow(as_video(source, fps, field_order), plan, plan.forward(), make)
     return ((frame, {names[leg.target]: estimate for leg, estimate in found}) for frame, found in steps)
+
+
+def maker(plan: Plan, tracker: str | Mapping[str, str], settings: Mapping[str, Any] | None) -> Callable[[Leg], Tracker]:
+    """What makes each leg's tracker. Bad names and settings are refused at once."""
+    names = [tracker if isinstance(tracker, str) else tracker.get(target, "default") for target in plan.marks]
+    for name in set(names):
+        create(name, **(settings or {}))
+    return lambda leg: create(names[leg.target], **(settings or {}))

@@ -17,21 +17,17 @@ from limpet.video.spool import Spool
 Step = tuple[Frame, list[tuple[Leg, Estimate]]]
 
 
-def follow(
-    video: Video, plan: Plan, make: Callable[[], Tracker], *, causal: bool = False
-) -> Generator[Step, None, None]:
-    """Each frame with its estimates: forward from the marks, and then, unless `causal`, backward from them."""
-    forward, backward = plan.forward(), [] if causal else plan.backward()
-    for leg in forward:
+def follow(video: Video, plan: Plan, legs: list[Leg], make: Callable[[Leg], Tracker]) -> Generator[Step, None, None]:
+    """Each frame with its estimates: for those of the plan's `legs` that run forward, and then for the rest."""
+    forward, backward = ([leg for leg in legs if leg.direction == direction] for direction in (1, -1))
+    for leg in legs:
         leg.shape.check(video.width, video.height)
-    first, last = min(leg.frame for leg in forward), max(leg.frame for leg in forward)
-    if video.seekable and last > first:
+    first, last = min(leg.frame for leg in forward or legs), max(leg.frame for leg in legs)
+    if video.seekable and (last > first or not forward):
         video[last]  # a mark past the end is refused now, not after the run
-    stop = max(leg.stop for leg in forward)
-    back_to, back_from = (
-        min((leg.stop + 1 for leg in backward), default=0),
-        max((b.frame for b in backward), default=-1),
-    )
+    stop = max((leg.stop for leg in forward), default=first)
+    back_to = min((leg.stop + 1 for leg in backward), default=0)
+    back_from = max((leg.frame for leg in backward), default=-1)
     workers = min(_cores(), len(plan.marks))
 
     with ThreadPoolExecutor(workers, "limpet-track") as pool, Spool(copy=True) as spool:
@@ -46,7 +42,7 @@ def follow(
                     spool.add(frame)
                 if found:
                     yield frame, found
-        if reached < last:
+        if any(leg.frame > reached for leg in forward):
             known = f"; its last is {len(video) - 1}" if video.seekable else ""
             raise NoSuchFrameError(f"{video.name} has no frame {last} to put a mark on{known}.")
         if backward:
@@ -57,7 +53,7 @@ def follow(
 class _Crew:
     """Starts a tracker at each leg's mark, spreads the running ones over threads, and drops each at its stop."""
 
-    def __init__(self, plan: Plan, make: Callable[[], Tracker], pool: Executor, workers: int) -> None:
+    def __init__(self, plan: Plan, make: Callable[[Leg], Tracker], pool: Executor, workers: int) -> None:
         self._plan, self._make, self._pool, self._workers = plan, make, pool, workers
 
     def run(self, frames: Iterable[Frame], legs: list[Leg], direction: int) -> Iterator[Step]:
@@ -70,7 +66,7 @@ class _Crew:
             due = (frame.index - self._plan.start) % self._plan.step == 0
             found = self._update(running, frame) if due else []
             for leg in starting.pop(frame.index, ()):
-                tracker = self._make()
+                tracker = self._make(leg)
                 tracker.init(frame, leg.shape)
                 running.append((leg, tracker))
                 if direction > 0:

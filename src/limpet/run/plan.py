@@ -24,6 +24,10 @@ class Leg:
     joined: bool = False
     """Whether it lies between two marks of a point, and so is tracked both ways."""
 
+    @property
+    def direction(self) -> int:
+        return 1 if self.stop > self.frame else -1
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -47,6 +51,9 @@ class Plan:
             raise MarkError(f"There are {len(targets)} targets, over the limit of {MAX_TARGETS}; split the run.")
         marks = {name: _checked_marks(name, given, start, end) for name, given in targets.items()}
         return cls(marks, int(start), None if end is None else int(end), int(step))
+
+    def legs(self) -> list[Leg]:
+        return self.forward() + self.backward()
 
     def forward(self) -> list[Leg]:
         """From each mark to the next."""

@@ -26,7 +26,7 @@ class Meta:
     """The rate that the user set in place of the source's clock."""
     field_order: str = "progressive"
     marks: dict[str, list[Mark]] = field(default_factory=dict)
-    tracker: str = "default"
+    tracker: str | dict[str, str] = "default"
     settings: dict[str, Any] = field(default_factory=dict)
     start: int = 0
     end: int | None = None
@@ -40,7 +40,7 @@ class Meta:
         return cls(source=video.location, rate=video.own_rate, **picture, **run)
 
     def save(self, path: Path) -> None:
-        marks = {name: [_mark_as_json(mark) for mark in marks] for name, marks in self.marks.items()}
+        marks = {name: [mark_as_json(mark) for mark in marks] for name, marks in self.marks.items()}
         with replacing(path) as draft:
             draft.write_text(json.dumps({"format": FORMAT, **asdict(self), "marks": marks}, indent=2) + "\n")
 
@@ -50,7 +50,7 @@ class Meta:
             stored = json.loads(path.read_bytes())
             if stored.pop("format") > FORMAT:
                 raise LimpetError(f"{path} was written by a newer limpet; upgrade limpet to read it.")
-            marks = {name: [_mark_from_json(mark) for mark in marks] for name, marks in stored.pop("marks").items()}
+            marks = {name: [mark_from_json(mark) for mark in marks] for name, marks in stored.pop("marks").items()}
             return cls(marks=marks, **stored)
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise LimpetError(f"{path} cannot be read ({error!r}); restore it, or remove it to go without.") from None
@@ -60,11 +60,11 @@ def meta_path(table: Path) -> Path:
     return table.with_suffix(".meta.json")
 
 
-def _mark_as_json(mark: Mark) -> dict[str, Any]:
+def mark_as_json(mark: Mark) -> dict[str, Any]:
     if mark.shape is None:
         return {"frame": mark.frame, "end": True}
     return {"frame": mark.frame, "box" if isinstance(mark.shape, Box) else "point": list(mark.shape)}
 
 
-def _mark_from_json(stored: dict[str, Any]) -> Mark:
+def mark_from_json(stored: dict[str, Any]) -> Mark:
     return Mark(None if stored.get("end") else as_shape(stored.get("box") or stored["point"]), stored["frame"])

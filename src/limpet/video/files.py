@@ -69,6 +69,17 @@ class FileReader(Reader):
         key = self._timeline.key_before(index)
         return key.number if key else 0
 
+    def glimpse(self, index: int) -> Frame | None:
+        times = self._timeline.times
+        seconds = times[index] if index < len(times) else index / (self.rate or 25)
+        with self._open() as (container, stream):
+            try:
+                container.seek(self._first_stamp + int(seconds / self._tick), stream=stream)
+            except av.FFmpegError:
+                return None
+            picture = next(decoding.decode(container, stream), None)
+        return None if picture is None else self._wrapper.wrap(picture, index, None)
+
     def luma_runs(self) -> Iterator[list[Array]]:
         # Few unflagged files are interlaced, and a combed one shows it at once.
         shares = (0.5, 0.2, 0.8, 0.35, 0.65, 0.1, 0.9) if self.flagged_order else (0.5,)
@@ -158,9 +169,9 @@ class FileReader(Reader):
 
     def _look_ahead(self, index: int | None) -> None:
         """Extend the timeline past `index`, or to the end, as far as the packets can be believed."""
-        with self._lock:
-            self._foresight = self._foresight or self._foresee()
-            while not self._timeline.complete and (index is None or len(self._timeline) <= index):
+        while not self._timeline.complete and (index is None or len(self._timeline) <= index):
+            with self._lock:
+                self._foresight = self._foresight or self._foresee()
                 if not next(self._foresight, False):
                     return
 

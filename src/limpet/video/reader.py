@@ -37,6 +37,10 @@ class Reader(ABC):
         """The nearest frame, at or before `index`, that is as cheap to start reading from as any."""
         return index
 
+    def glimpse(self, index: int) -> Frame | None:
+        """A frame near `index` that is quick to get, whose own number is not known; None if reading is as quick."""
+        return None
+
     def luma_runs(self) -> Iterator[list[Array]]:
         """Short runs of consecutive pictures from across the source, to judge interlacing by."""
         return iter(())

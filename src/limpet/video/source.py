@@ -114,6 +114,15 @@ class Video:
                     yield from (frame for frame in reversed(self._split(stored)) if start <= frame.index < end)
             high = entry
 
+    def entry_before(self, index: int) -> int:
+        """The frame from which `index` is reached by decoding: its key frame, in a file."""
+        return self._reader.entry_before(index // self._per_stored) * self._per_stored
+
+    def glimpse(self, index: int) -> Frame | None:
+        """A nearby picture to show while the frame `index` is decoded; None where that takes no longer."""
+        stored = self._reader.glimpse(index // self._per_stored)
+        return self._split(stored)[0] if stored else None
+
     def ahead(self, frames: Iterator[Frame]) -> Generator[Frame, None, None]:
         """Decode `frames` in another thread. A program's own frames stay in its thread: it may reuse their arrays."""
         return (frame for frame in frames) if self._in_memory else read_ahead(frames)
@@ -136,7 +145,7 @@ class Video:
         """Whether reading on from `here` is the quickest way to `wanted`."""
         if here > wanted or wanted - here <= 8 or not self.seekable:
             return here <= wanted
-        return self._reader.entry_before(wanted // self._per_stored) * self._per_stored <= here
+        return self.entry_before(wanted) <= here
 
     def _split(self, stored: Frame) -> list[Frame]:
         first = stored.index * self._per_stored

@@ -20,14 +20,16 @@ FORMATS: dict[str, tuple[Callable[[Tracks, Path], None], str]] = {
 """Each format's writer, and the usual ending of its files."""
 
 
-def ending_of(name: str) -> str:
+def file_ending(name: str) -> str:
+    """What follows a table's stem in the name of its export."""
     if name not in FORMATS:
         raise LimpetError(f"There is no format named {name!r}; use one of {', '.join(FORMATS)}.")
-    return FORMATS[name][1]
+    ending = FORMATS[name][1]
+    return ending if ending == f".{name}" else f".{name}{ending}"
 
 
 def export(tracks: Tracks, name: str, path: Path) -> None:
-    ending_of(name)
+    file_ending(name)
     if not len(tracks):
         raise LimpetError("There are no rows to export; track something first.")
     tracks.check_outputs(path)

@@ -1,6 +1,5 @@
 """`measure`: from a table of pixels to motion in real units."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +10,7 @@ from limpet.core.estimate import Status
 from limpet.core.frame import Array
 from limpet.tracks.measuring.motion import Motion
 from limpet.tracks.measuring.smoothers import SMOOTHERS, SPANS, best_cutoff
-from limpet.tracks.measuring.space import Place, Plane, Scale, apply, to_world
+from limpet.tracks.measuring.space import Place, Plane, Scale, apply, check_unit, to_world
 from limpet.tracks.rows import CODES
 from limpet.tracks.table import Tracks
 
@@ -48,7 +47,7 @@ def measure(
     """
     smoothing, unit = (
         _Smoothing(smooth, cutoff, window, max_gap, fill),
-        _checked_unit(unit, (scale, plane) != (None, None)),
+        check_unit(unit, (scale, plane) != (None, None)),
     )
     aspect = 1.0 if plane is not None else tracks.picture("the shape of its pixels").pixel_aspect
     matrix = to_world(pixel_aspect=aspect, scale=scale, plane=plane, origin=origin, axis=axis, y_down=y_down)
@@ -67,14 +66,6 @@ def measure(
     if not tables:
         raise LimpetError(f"There are no rows from frame {start}{f' to {end}' if end else ''}; widen the range.")
     return Motion(tables, unit, cutoffs, tracks)
-
-
-def _checked_unit(unit: str | None, calibrated: bool) -> str:
-    if calibrated and not re.fullmatch(r"[^\W\d]\w{0,19}", unit or ""):
-        raise LimpetError("A scale or plane needs the name of its unit in letters; add one, such as --unit mm.")
-    if not calibrated and unit not in (None, "px"):
-        raise LimpetError(f"Pixels cannot be turned into {unit} without a known size; add --scale or --plane.")
-    return unit or "px"
 
 
 def _times(name: str, rows: Array, fps: float | None) -> Array:

@@ -1,5 +1,6 @@
 """From the picture to the user's own coordinates. Every choice of scale, plane and axes is one homography."""
 
+import re
 from collections.abc import Sequence
 from itertools import combinations
 
@@ -52,6 +53,14 @@ def to_world(
     if not np.isfinite(matrix).all():
         raise LimpetError("The origin is beyond the plane's horizon; give a point on the plane.")
     return matrix
+
+
+def check_unit(unit: str | None, calibrated: bool) -> str:
+    if calibrated and not re.fullmatch(r"[^\W\d]\w{0,19}", unit or ""):
+        raise LimpetError("A scale or plane needs the name of its unit in letters; add one, such as --unit mm.")
+    if not calibrated and unit not in (None, "px"):
+        raise LimpetError(f"Pixels cannot be turned into {unit} without a known size; add --scale or --plane.")
+    return unit or "px"
 
 
 def apply(matrix: Array, places: Array) -> Array:

@@ -1,0 +1,1 @@
+"""The page: a local server over a workbench, and its static files."""

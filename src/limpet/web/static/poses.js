@@ -1,0 +1,44 @@
+// Where each target is on the frames around the playhead.
+
+import { follower, store } from "./store.js";
+
+export const TRAIL = 40;
+const BLOCK = 100;
+let rows = new Map(); // name -> frame -> pose
+
+const ask = follower("poses", (answer) => {
+  if (!answer) return;
+  const pose = ([frame, x, y, width, height, angle, confidence]) => [frame, { x, y, width, height, angle, confidence }];
+  rows = new Map(answer.names.map((name, index) => [name, new Map(answer.rows[index].map(pose))]));
+});
+
+export function followPlayhead() {
+  const start = Math.max((Math.floor(store.frame / BLOCK) - 1) * BLOCK, 0);
+  ask({ start, end: start + 3 * BLOCK });
+}
+
+export const hasRows = (target) => rows.get(target.name)?.size > 0;
+
+/** The user's mark if there is one, and otherwise the tracker's row. A lost target's `x` is null. */
+export function poseOf(target, frame) {
+  const mark = target.marks.find((each) => each.frame === frame);
+  if (mark?.end) return undefined;
+  if (!mark) return rows.get(target.name)?.get(frame);
+  const [left, top, width, height] = mark.box ?? [mark.point[0] + 0.5, mark.point[1] + 0.5, 0, 0];
+  return { x: left + (width - 1) / 2, y: top + (height - 1) / 2, width, height, angle: 0, confidence: 1, marked: true };
+}
+
+export function cornersOf({ x, y, width, height, angle }) {
+  const aspect = store.server.video.pixel_aspect;
+  const [cos, sin] = [Math.cos((angle * Math.PI) / 180), Math.sin((angle * Math.PI) / 180)];
+  return [[-1, -1], [1, -1], [1, 1], [-1, 1]].map(([u, v]) => [
+    x + (u * width * cos - (v * height * sin) / aspect) / 2,
+    y + (u * width * sin * aspect + v * height * cos) / 2,
+  ]);
+}
+
+/** The upright sides of a turned box, by the rule of `Estimate.box`. */
+export function uprightOf(pose) {
+  const [a, b, , d] = cornersOf(pose);
+  return [0, 1].map((axis) => Math.hypot(b[axis] - a[axis], d[axis] - a[axis]));
+}
