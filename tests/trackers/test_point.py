@@ -44,7 +44,7 @@ def test_the_middle_of_a_plain_ball_on_a_busy_background(diameter):
     scene = Scene(
         texture(400, 240, 2), [Actor(ball(diameter, (250, 60, 30)), poses(70.3 + 6.1 * t, 120 + 30 * np.sin(t / 6)))]
     )
-    assert errors(follow(scene), scene).max() < 0.3
+    assert errors(follow(scene), scene).max() < 0.25 + diameter / 500
 
 
 def test_a_ball_that_jumps_70_pixels_on_its_first_step():

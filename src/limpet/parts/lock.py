@@ -14,6 +14,8 @@ ENOUGH = 0.75
 """With this share of the recent evidence, a measurement is taken without a search."""
 NEEDED, PER_SURPRISE, MOST_NEEDED = 0.35, 0.15, 0.85
 """The share of the usual evidence that a new place needs: at least, more for each unit of surprise, and at most."""
+EXACT_QUALITY, EXACT_EVIDENCE = 0.96, 8.5
+"""Either shows that a point looks exactly as marked."""
 WHOLE = 0.95
 """An outline that is found so completely where it was expected needs no search."""
 NEAR, FAR = 12, 72
@@ -32,6 +34,8 @@ class Lock:
         self.quality = SURE
         self.evidence = 0.0
         """The evidence when all is well: it rises quickly and falls slowly."""
+        self.steadiness = 0.0
+        """From 0 to 1: how much the point itself has lately looked exactly as marked."""
         self._recent, self._traced = 0.0, False
 
     def near(self, frame: Frame, guess: Array, course: Course) -> Hold | None:
@@ -62,6 +66,8 @@ class Lock:
         self._count += 1
         self._traced |= hold.trace is not None and self._share(hold) > 0.5
         self._spot.accept(hold)
+        exact = hold.quality > EXACT_QUALITY or hold.evidence > EXACT_EVIDENCE
+        self.steadiness += (0.015 if self.is_weak(hold) else 0.05) * (exact - self.steadiness)
         self.quality += max(0.05, 1 / self._count) * (hold.quality - self.quality)
         self._recent += max(0.3 if hold.rung == 3 or hold.trace else 0.05, 1 / self._count) * (
             hold.evidence - self._recent

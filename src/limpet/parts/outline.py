@@ -19,8 +19,8 @@ RAYS = 32
 BEARINGS = np.exp(2j * np.pi * np.arange(RAYS) / RAYS)
 RADII = np.arange(1.0, 30.0, 0.5)
 """Where the polar picture is sampled, in pixels of a patch."""
-LARGEST = 24.0
-"""A larger outline is measured on a patch that shrinks it to this radius."""
+LARGEST = 14.0
+"""A larger outline is measured on a patch that shrinks it to this radius, which shrinks its blur too."""
 ACROSS, PACE = 9, 0.5
 """A profile across the edge has so many samples on each side, so many patch pixels apart."""
 CLEAR, FAINT, UNIFORM = 1.5, 0.25, 0.7

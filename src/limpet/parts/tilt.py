@@ -3,7 +3,7 @@
 import numpy as np
 
 from limpet.core.frame import Array, Frame
-from limpet.parts.alignment import Template, cut_for, look_through
+from limpet.parts.alignment import Stop, Template, cut_for, look_through
 from limpet.parts.outline import Outline
 from limpet.parts.warps import moved_to
 
@@ -25,21 +25,21 @@ class Tilt:
         self._telling = detail[around].sum() > 0.1 * detail.sum()
         self._surroundings = Template(look, weights * around, warp="translation", light="gain", samples=200)
         self._squared_radius, self._warp = outline.radius**2, warp
+        self._shift = np.zeros(2)
 
     def corrected(self, frame: Frame, traced: Array) -> Array:
-        """`traced`, moved by what the tilt does to the outline; unmoved unless the surroundings move with it."""
+        """`traced`, moved by what the tilt does to the outline. That fades unless the surroundings move with it."""
         if not self._telling:
             return traced
         start = moved_to(self._warp, *traced[1:, 0])
         cutout = cut_for(frame, start, 1.2 * max(self._plane.reach))
         fit = self._plane.align(cutout, start, PLAY)
-        along = self._surroundings.align(cutout, fit.warp, PLAY, steps=1).correlation > 0.8
+        along = self._surroundings.align(cutout, fit.warp, PLAY, steps=1).correlation > 0.7
         apart = np.linalg.lstsq(traced[1:, 1:3], fit.warp[1:, 0] - traced[1:, 0])[0]
-        if not along or fit.misfit > 0.25 or apart @ apart > 0.03**2 * self._squared_radius:
-            self._warp = traced
-            return traced
-        self._warp, moved = fit.warp, traced.copy()
-        moved[1:, 0] += (
-            self._squared_radius * (fit.warp[1:, 1:3] - np.outer(fit.warp[1:, 0], fit.warp[0, 1:3])) @ fit.warp[0, 1:3]
-        )
-        return moved
+        if along and fit.misfit < 0.25 and apart @ apart < 0.03**2 * self._squared_radius:
+            self._warp, tilt = fit.warp, fit.warp[0, 1:3]
+            self._shift = self._squared_radius * (fit.warp[1:, 1:3] - np.outer(fit.warp[1:, 0], tilt)) @ tilt
+        else:
+            self._warp = fit.warp if fit.misfit < 0.25 and fit.stop is Stop.CONVERGED else traced
+            self._shift *= 0.98
+        return moved_to(traced, *(traced[1:, 0] + self._shift))

@@ -11,7 +11,8 @@ BOX = 4.5
 """The side of the box around a point, in radii of its narrowest window."""
 SIDE, PICTURE = 32, 116
 """The box and the kept picture around it, in that picture's pixels."""
-LEARN = 0.55
+LEARN = 0.3
+"""The confidence from which it learns."""
 
 
 class Understudy:
@@ -35,7 +36,7 @@ class Understudy:
         box = expected._replace(width=side, height=side)
         sighting = self._appearance.look(frame, box)
         found = sighting.window
-        if sighting.confidence < least or not box.reshaped(1.5, 1.5).holds(*found[:2]) or not frame.holds(*found[:2]):
+        if sighting.confidence < least or not frame.holds(*found[:2]):
             return None
         if sighting.confidence > LEARN:
             self._appearance.learn(sighting, 0.1)

@@ -18,14 +18,13 @@ WORN = 0.88
 """Under this quality, the marked look no longer holds a point by itself."""
 EXACT = 3.3
 """With this much evidence, even the narrowest window does."""
-RIGID = 7.5
-"""Evidence above this shows a rigid surface. If that stops fitting, it has been covered, and has not changed."""
-LED = 0.45
-"""The confidence that the understudy needs to lead."""
+LED, RESUMED, STEADY = 0.25, 0.45, 0.95
+"""The confidence that the understudy needs to lead: usually; after a loss; and for a point that has looked exactly as
+marked, which is more likely covered than changed."""
 RENEW = 0.9
 """A renewed look is replaced once its quality falls under this."""
 PATIENCE = 30
-"""Frames of loss after which only the marked look can find the point again."""
+"""Frames of loss after which the understudy looks only on every third."""
 
 
 @dataclass(kw_only=True)
@@ -72,7 +71,8 @@ class PointTracker(Recipe):
             lock.accept(frame, hold)
         else:
             course.coast(lock.safe)
-            return Estimate(*course.warp[1:, 0].tolist(), 0.0, 0.0, self._window.angle, 0.0, Status.LOST)  # type: ignore[call-arg]
+            x, y = course.warp[1:, 0].tolist()
+            return Estimate(x, y, 0.0, 0.0, self._window.angle, 0.0, Status.LOST)
         course.measured(warp, shaped=not led and hold is not None and hold.rung > 0)
         self._window = window = window_of(warp, UNIT, self._window)
         return Estimate(window.x, window.y, 0.0, 0.0, window.angle, confidence, Status.TRACKED)
@@ -85,14 +85,16 @@ class PointTracker(Recipe):
 
     def _lead(self, frame: Frame, guess: Array, hold: Hold | None) -> tuple[Array, float] | None:
         """The understudy's warp and confidence, if the marked look is in doubt and it knows better."""
-        rigid = min(max(self._lock.evidence - RIGID, 0) / 2, 1)
+        rigid = min(max(self._lock.steadiness - 0.3, 0) / 0.3, 1)
         trusted = hold is not None and (
             rigid == 1 or hold.trace or (hold.quality > WORN and (hold.rung > 0 or hold.evidence > EXACT))
         )
-        if trusted or self._course.missed > PATIENCE:
+        if trusted or (self._course.missed > PATIENCE and self._course.missed % 3):
             return None
         expected = window_of(guess if self._led else self._lock.safe, UNIT, self._window).at(*guess[1:, 0])
-        seen = self._understudy.find(frame, expected, LED + (0.95 - LED) * rigid)
+        seen = self._understudy.find(
+            frame, expected, max(RESUMED * (self._course.missed > 2), LED + (STEADY - LED) * rigid)
+        )
         if seen is None or (hold and hold.quality > 0.8 and self._understudy.agrees(seen[0], hold.warp)):
             return None
         warp = warp_of(seen[0], UNIT)

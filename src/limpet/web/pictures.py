@@ -2,7 +2,6 @@
 
 import io
 import threading
-from collections import OrderedDict
 from collections.abc import Iterator
 
 from PIL import Image
@@ -12,17 +11,18 @@ from limpet.core.frame import Frame
 from limpet.video.source import Video
 from limpet.video.spool import size_of
 
-MEMORY = 256 * 2**20
+MEMORY, MOST = 256 * 2**20, 300
+"""The bytes and the number of decoded frames that are kept."""
 NEAR = 32
 """A request for a frame that is further than this from the playhead is stale."""
 
 
 class Pictures:
-    """Keeps the frames that it last decoded, so that a step back is as quick as a step on."""
+    """Keeps the decoded frames that are nearest to the playhead, so that a step back is as quick as a step on."""
 
     def __init__(self, video: Video) -> None:
         self._video, self._lock = video, threading.Lock()
-        self._kept: OrderedDict[int, Frame] = OrderedDict()
+        self._kept: dict[int, Frame] = {}
         self._following: Iterator[Frame] = iter(())
         self._next: int | None = None
         self.playhead = 0
@@ -39,7 +39,8 @@ class Pictures:
                 entry = self._video.entry_before(index)
                 if self._next is None or not entry <= self._next <= index:
                     self._following, self._next = self._video.frames(entry), entry
-            while index not in self._kept:
+            frame = self._kept.get(index)
+            while frame is None or frame.index < index:
                 if abs(index - self.playhead) > NEAR or self._next is None:
                     return None
                 self._next = None
@@ -47,10 +48,9 @@ class Pictures:
                 if frame is None:
                     raise NoSuchFrameError(f"{self._video.name} has no frame {index}.")
                 self._kept[frame.index], self._next = frame, frame.index + 1
-                self._kept.move_to_end(frame.index)
-                while len(self._kept) > max(MEMORY // size_of(frame), 2):
-                    self._kept.popitem(last=False)
-            return self._kept[index]
+                if len(self._kept) > min(MEMORY // size_of(frame), MOST):
+                    del self._kept[max(self._kept, key=lambda kept: abs(kept - self.playhead))]
+            return frame
 
     def preview(self, index: int) -> Frame | None:
         """A nearby picture, if the exact one will take longer."""

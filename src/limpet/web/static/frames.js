@@ -4,9 +4,11 @@ import { changed, clamp, request, store, toast } from "./store.js";
 
 const AHEAD = 5;
 const BEHIND = 2;
+const LOOK_BACK = 24;
 const cache = new Map(); // frame -> {bitmap, time}
 const pending = new Map(); // frame -> AbortController
 let previewing = false;
+let lookingBack = false;
 
 /** What is on screen. `index` is null while that is only a preview. */
 export const shown = { bitmap: null, index: null, time: null };
@@ -65,13 +67,22 @@ function settle() {
   }
 }
 
+/** Going back past a key frame means decoding the whole group before it, so that is started early. */
+function lookBack() {
+  if (lookingBack || store.frame < LOOK_BACK) return;
+  lookingBack = true;
+  request(`frame/${store.frame - LOOK_BACK}`, { playhead: store.frame }).catch(() => null).then(() => (lookingBack = false));
+}
+
 export function seek(frame) {
+  const steppedBack = frame < store.frame && frame >= store.frame - 10;
   store.frame = clamp(Math.round(frame) || 0, 0, store.server.video.length - 1);
   for (const [index, controller] of pending) if (Math.abs(index - store.frame) > AHEAD) controller.abort();
   const far = !cache.has(store.frame) && (shown.index === null || Math.abs(store.frame - shown.index) > AHEAD);
   // The preview goes first, so that it does not share the processor with the exact frame.
   if (far && shown.bitmap && !previewing) preview().then(settle);
   else settle();
+  if (steppedBack) lookBack();
   changed();
 }
 

@@ -87,8 +87,8 @@ const ACTIONS = {
 
 function spelled(keys) {
   const names = { " ": "Space", ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓", Escape: "Esc" };
-  if (keys[0].startsWith("alt+")) return "Alt + arrow";
-  return keys.map((key) => names[key] ?? key.replace(/\b[a-z]$/, (letter) => letter.toUpperCase()).replace("mod+", "Ctrl + ")).join("  ");
+  if (keys[0].startsWith("alt+")) return ["Alt + arrow"];
+  return keys.map((key) => names[key] ?? key.replace(/\b[a-z]$/, (letter) => letter.toUpperCase()).replace("mod+", "Ctrl + "));
 }
 
 async function download(kind, button) {
@@ -110,9 +110,11 @@ async function download(kind, button) {
 function buildDialogs() {
   const made = (tag, textContent) => Object.assign(document.createElement(tag), { textContent });
   for (const [name, [keys, text]] of Object.entries(ACTIONS).filter(([, [keys]]) => keys.length)) {
-    element("help").querySelector("dl").append(made("dt", spelled(keys)), made("dd", text));
+    const term = made("dt", "");
+    term.append(...spelled(keys).map((key) => made("kbd", key)));
+    element("help").querySelector("dl").append(term, made("dd", text));
     for (const root of [document, element("target").content]) {
-      root.querySelector(`[data-do="${name}"]`)?.setAttribute("title", `${text} (${spelled(keys)})`);
+      root.querySelector(`[data-do="${name}"]`)?.setAttribute("title", `${text} (${spelled(keys)[0]})`);
     }
   }
   for (const kind of new Set([...Object.keys(DOWNLOADS), ...store.server.formats])) {

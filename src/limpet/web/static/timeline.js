@@ -13,7 +13,7 @@ const askCurves = follower("curves", (answer, query) => (curves = answer && { ..
 const painted = new Map(); // canvas -> {key, image}: all but the playhead, which alone changes during playback
 
 const range = () => store.range ?? [0, store.server.video.length];
-const gutter = () => (timeline.clientWidth < 600 ? 84 : 132);
+const gutter = () => (timeline.clientWidth < 600 ? 98 : 132);
 const span = () => timeline.clientWidth - gutter() - RIGHT;
 const xOf = (frame) => gutter() + ((frame + 0.5 - range()[0]) / (range()[1] - range()[0])) * span();
 const frameAt = (x) => range()[0] + ((x - gutter()) / span()) * (range()[1] - range()[0]) - 0.5;
@@ -85,10 +85,10 @@ const rowsOfPlots = () => {
 
 function drawCurves({ pen, height }) {
   const colour = colourOf(Math.max(targets().indexOf(selected()), 0));
-  rowsOfPlots().forEach(([column, unit], index) => {
+  rowsOfPlots().forEach(([column], index) => {
     const [top, tall] = [4 + (index * (height - 10)) / 3, (height - 10) / 3 - 4];
     fill(pen, INK.lane, gutter() - 4, top, span() + 8, tall);
-    label(pen, `${column} (${unit})`, top + tall / 2 - 8);
+    label(pen, column, top + tall / 2 - 8);
     const values = curves?.name === store.selected ? curves[column] : [];
     const known = values.filter((value) => value !== null);
     if (!known.length) return;
@@ -103,9 +103,10 @@ function drawCurves({ pen, height }) {
 /** The selected target's values at the playhead, where the plots hold that very frame. */
 function drawValues({ pen, height }) {
   const at = curves?.name === store.selected ? curves.frame.indexOf(store.frame) : -1;
-  rowsOfPlots().forEach(([column], index) => {
+  rowsOfPlots().forEach(([column, unit], index) => {
     const value = curves?.[column][at];
-    if (value != null) label(pen, figure(value), 9 + ((index + 0.5) * (height - 10)) / 3, INK.text);
+    const y = 9 + ((index + 0.5) * (height - 10)) / 3;
+    label(pen, value == null ? unit : `${figure(value)} ${unit}`, y, value == null ? INK.quiet : INK.text);
   });
 }
 
@@ -130,12 +131,11 @@ export function drawTimeline() {
   if (store.frame < start || store.frame >= end) showFrames(store.frame - (end - start) / 2, end - start);
   [start, end] = range();
   timeline.style.height = `${RULER + LANE * targets().length + 2}px`;
-  plots.hidden = !targets().length;
   const bins = clamp(Math.min(Math.round(span()), end - start), 1, 4000);
   askLanes({ start, end, bins });
   if (selected()) askCurves({ start, end, bins: Math.min(3 * bins, 4000), name: store.selected });
   paint(timeline, lanes, drawLanes);
-  if (!plots.hidden) drawValues(paint(plots, curves, drawCurves));
+  drawValues(paint(plots, curves, drawCurves));
 }
 
 for (const canvas of [timeline, plots]) {

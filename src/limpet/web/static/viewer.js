@@ -85,9 +85,7 @@ function drawTargets(pen) {
     const colour = colourOf(index);
     const pose = gesture.name === target.name && gesture.pose ? gesture.pose : poseOf(target, shown.index);
     const past = Array.from({ length: TRAIL }, (_, age) => poseOf(target, shown.index - age));
-    pen.globalAlpha = 0.8;
-    stroke(pen, past.map((each) => (each?.x == null ? null : toScreen([each.x, each.y]))), colour, 1.5);
-    pen.globalAlpha = 1;
+    outlined(pen, past.map((each) => (each?.x == null ? null : toScreen([each.x, each.y]))), colour, 1.5);
     if (pose?.x == null) return;
     const [x, y] = drawPose(pen, pose, colour, target.name === store.selected);
     tag(pen, target.name, x, y - 4, colour);
