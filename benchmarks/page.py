@@ -45,8 +45,9 @@ MEASURE = """async () => {
     play(false);
     for (let step = 0; step < 120; step++) seek(length * step / 120), paints.push(await until(() => true));
     return {"frames counted after": `${counted.toFixed(0)} ms more`, "a step on": summary(forward),
-        "a step back": summary(back), "a far jump's first picture": summary(pictures), "its exact frame": summary(exacts),
-        "playback": `${played.toFixed(1)} frames a second`, "a paint while scrubbing": summary(paints)};
+        "a step back": summary(back), "a far jump's first picture": summary(pictures),
+        "its exact frame": summary(exacts), "playback": `${played.toFixed(1)} frames a second`,
+        "a paint while scrubbing": summary(paints)};
 }"""
 
 

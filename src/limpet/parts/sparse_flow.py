@@ -78,4 +78,4 @@ def _refine(
         x, y = x + np.float64(dx), y + np.float64(dy)
         if dx * dx + dy * dy < TOLERANCE * TOLERANCE:
             break
-    return x, y, min(max(correlation, 0.0), 1.0)
+    return x, y, min(correlation, 1.0) if correlation > 0 else 0.0

@@ -42,9 +42,8 @@ def track(
 
     A target is a `Box` or `Point` on the frame `start`, a `Mark` on any frame, or a list of marks: later ones correct
     it, and one without a shape ends it. Between two marks, a point is tracked from both and the passes are joined.
-    The frames from `start` up to but not including `end` are tracked, every
-    `step`-th. `tracker` is a name, or one for each target, and `settings` are its parameters;
-    `fps` and `field_order` are as for `Video`.
+    The frames from `start` up to but not including `end` are tracked, every `step`-th. `tracker` is a name, or one
+    for each target, and `settings` are its parameters; `fps` and `field_order` are as for `Video`.
 
     With a path as `output`, rows stream to `NAME.partial.csv`, which outlives any failure, and the finished table is
     saved at the path. With a text stream, they are written to it in the order of tracking. `progress` is called with
