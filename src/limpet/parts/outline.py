@@ -106,7 +106,8 @@ def find_outline(frame: Frame, warp: Array) -> Array | None:
         # Roots favour an edge that goes all the way round; the last factor favours the nearer of two.
         path = _closed_path(np.sqrt(edges) * radii**-0.08, radii)
         across = edges[np.arange(RAYS), path]
-        weak = np.sort(across)[RAYS // 4]
+        # On the coarse scale even a finger leaves only a few rays open, so nearly all have to meet an edge.
+        weak = np.sort(across)[RAYS // 8 if pixels == 1 else 1]
         if path.max() > len(radii) - 3 or not weak > max(CLEAR * np.median(edges), FAINT * patch.std((1, 2)).sum()):
             continue
         # A path that merely crosses other edges has many colours just inside it, and one through noise the same beyond.
