@@ -47,7 +47,9 @@ def test_convolution(size, stride):
     )
     layer = Convolution(source, weights, np.arange(32) / 10, stride=stride, padding=1)
     layer()
-    sums = np.dstack([signal.correlate(source, weights[..., out], "valid") + out / 10 for out in range(32)])
+    sums = np.dstack(
+        [signal.correlate(source.astype(float), weights[..., out], "valid") + out / 10 for out in range(32)]
+    )
     np.testing.assert_allclose(layer.out, np.pad(sums[::stride, ::stride].clip(0), ((1, 1), (1, 1), (0, 0))), atol=1e-4)
 
 

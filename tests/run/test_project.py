@@ -76,8 +76,9 @@ def test_a_project_that_cannot_be_used_is_named_and_left_alone(clip, spoil, caus
 
 def test_a_moved_video_can_be_named_again(clip):
     moved, file = clip.rename(clip.with_name("b.mp4")), clip.with_suffix(".limpet.json")
-    Project.beside(str(moved), path=file).change(work(mark(20)))
-    assert Project.open(file).marks["a"][0].frame == 20
+    Project.beside(str(moved), path=file, fps=240)
+    project = Project.open(file)
+    assert (project.video.path, project.video.fps, project.marks["a"][0].frame) == (moved, 240, 10)
 
 
 def test_two_programs_do_not_overwrite_each_other(clip):

@@ -167,12 +167,31 @@ def test_a_click_lands_on_the_pixel_under_it(page, tmp_path, degrees, aspect):
                 const [a, b, c, d] = [sorted[0], sorted.at(-1) + 1, ys[0], ys.at(-1) + 1];
                 return [left + (a + b) / 2, top + (c + d) / 2, b - a, d - c];
             }""")
-            assert wide / tall == pytest.approx(1 / aspect if degrees else aspect, rel=0.3)
+            shape = 1 / aspect if degrees else aspect
+            assert wide == pytest.approx(shape * tall, abs=1 + shape)  # each side is rounded to screen pixels
             page.mouse.click(x, y)
             settle(page)
             assert targets_in(tmp_path)[0]["marks"][0]["point"] == pytest.approx([77, 31], abs=1 / min(wide, tall))
             page.keyboard.press("Delete")
             settle(page)
+
+
+def test_tracks_grow_while_it_runs_and_it_can_be_stopped(page, tmp_path):
+    frames = glide(50)[:]
+    with viewing(encode(tmp_path / "a.mp4", (frames + frames[::-1]) * 100, options={"preset": "ultrafast"})) as (
+        _,
+        address,
+    ):
+        page.goto(address)
+        at_frame(page, 0)
+        drag(page, (50, 74), (90, 106))
+        go_to(page, 3)
+        page.get_by_role("button", name="Track", exact=True).click()
+        expect(page.locator(".now")).to_contain_text("confidence")
+        page.get_by_role("button", name="Stop").click()
+        settle(page)
+        assert 3 < len(limpet.load(download(page, "Tracks (CSV)", tmp_path))) < 10_000
+        expect(page.locator("#unfinished")).to_be_visible()
 
 
 def test_the_picture_is_the_frame_that_is_named(page, tmp_path):

@@ -58,7 +58,8 @@ class Project:
     def open(
         cls, path: Path, *, source: Path | None = None, fps: float | None = None, field_order: str | None = None
     ) -> "Project":
-        """Read a project. `source` is where its video is now, and `fps` a new clock. Nothing is written."""
+        """Read a project. `source` is where its video is now, and `fps` a new clock; only news of either is written."""
+        moved_or_retimed = source is not None or fps is not None
         try:
             saved = path.read_bytes()
             stored = json.loads(saved)
@@ -87,6 +88,8 @@ class Project:
         except MISREAD as error:
             raise LimpetError(f"{path} is damaged ({error!r}); restore it, or move it away to start again.") from None
         project._saved = saved
+        if (project._location, project.video.fps) != (about["path"], about["fps"]) and moved_or_retimed:
+            project._save()
         return project
 
     def work(self) -> dict[str, Any]:
