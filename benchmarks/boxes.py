@@ -1,6 +1,6 @@
 """Success AUC and one-core speed of the default box tracker beside OpenCV's CSRT.
 
-python benchmarks/boxes.py CLIPS [--backward] [--no-peer]      (the peer needs opencv-contrib-python-headless)
+python benchmarks/boxes.py CLIPS [--backward] [--no-peer] [--score-peer]      (the peer needs opencv-contrib-python-headless)
 """
 
 import argparse
@@ -32,13 +32,34 @@ def csrt_seconds(frames, first):
     return np.mean([seconds for (held, _), seconds in runs if held] or [runs[0][1]])
 
 
+def csrt_boxes(frames, first):
+    """After a failure it keeps its last box, which favours it."""
+    import cv2
+
+    tracker, boxes = cv2.TrackerCSRT_create(), [first]
+    tracker.init(frames[0][..., ::-1].copy(), tuple(round(value) for value in first))
+    for frame in frames[1:]:
+        held, box = tracker.update(frame[..., ::-1].copy())
+        boxes.append(box if held else boxes[-1])
+    return np.array(boxes, float)
+
+
+def success(overlaps):
+    return (overlaps[:, None] > np.linspace(0, 1, 21)).mean()
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("clips", help="a folder of folders, each with video.mp4 and groundtruth.txt")
     parser.add_argument("--backward", action="store_true", help="play each clip from its end")
     parser.add_argument("--no-peer", action="store_true")
+    parser.add_argument("--score-peer", action="store_true", help="only CSRT's AUC, which takes minutes")
     args = parser.parse_args()
     on_one_core()
+    if args.score_peer:
+        aucs = [success(overlap(csrt_boxes(frames, truth[0]), truth)) for _, frames, truth in clips(args.clips)]
+        print(f"CSRT's AUC {np.mean(aucs):.3f}")
+        return
     scores, by_frame = [], []
     for name, frames, truth in clips(args.clips):
         frames, truth = (frames[::-1], truth[::-1]) if args.backward else (frames, truth)
@@ -47,7 +68,7 @@ def main():
         estimates, seconds = ours(frames, truth[0])
         overlaps = overlap(np.array([truth[0], *(estimate.box for estimate in estimates)]), truth)
         peer = np.nan if args.no_peer else csrt_seconds(frames, truth[0])
-        scores.append(((overlaps[:, None] > np.linspace(0, 1, 21)).mean(), seconds / len(estimates), peer))
+        scores.append((success(overlaps), seconds / len(estimates), peer))
         by_frame += zip((estimate.confidence for estimate in estimates), overlaps[1:], strict=True)
         print(f"{name:14} AUC {scores[-1][0]:.3f} at {1 / scores[-1][1]:.0f} fps", flush=True)
     auc, pace, peer = np.mean(scores, 0)

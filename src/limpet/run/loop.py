@@ -1,6 +1,7 @@
 """The one run loop: any number of trackers on one decode."""
 
 import os
+import time
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -16,6 +17,10 @@ from limpet.video.spool import Spool
 
 Step = tuple[Frame, list[tuple[Leg, Estimate]]]
 
+MOST_THREADS, WORTH_A_THREAD = 4, 200e-6
+"""Between its kernels a tracker holds the GIL, so more threads only wait; and so does any, for updates under this
+many seconds."""
+
 
 def follow(video: Video, plan: Plan, legs: list[Leg], make: Callable[[Leg], Tracker]) -> Generator[Step, None, None]:
     """Each frame with its estimates: for those of the plan's `legs` that run forward, and then for the rest."""
@@ -28,7 +33,7 @@ def follow(video: Video, plan: Plan, legs: list[Leg], make: Callable[[Leg], Trac
     stop = max((leg.stop for leg in forward), default=first)
     back_to = min((leg.stop + 1 for leg in backward), default=0)
     back_from = max((leg.frame for leg in backward), default=-1)
-    workers = min(_cores(), len(plan.marks))
+    workers = min(_cores(), len(plan.marks), MOST_THREADS)
 
     with ThreadPoolExecutor(workers, "limpet-track") as pool, Spool(copy=True) as spool:
         crew = _Crew(plan, make, pool, workers)
@@ -55,6 +60,7 @@ class _Crew:
 
     def __init__(self, plan: Plan, make: Callable[[Leg], Tracker], pool: Executor, workers: int) -> None:
         self._plan, self._make, self._pool, self._workers = plan, make, pool, workers
+        self._pace = 2 * WORTH_A_THREAD
 
     def run(self, frames: Iterable[Frame], legs: list[Leg], direction: int) -> Iterator[Step]:
         starting: dict[int, list[Leg]] = defaultdict(list)
@@ -77,9 +83,12 @@ class _Crew:
         def work(share: list[tuple[Leg, Tracker]]) -> list[tuple[Leg, Estimate]]:
             return [(leg, tracker.update(frame)) for leg, tracker in share]
 
-        size = max(-(-len(running) // self._workers), 1)
+        size = max(-(-len(running) // (self._workers if self._pace > WORTH_A_THREAD else 1)), 1)
         others = [self._pool.submit(work, running[at : at + size]) for at in range(size, len(running), size)]
-        return work(running[:size]) + [found for other in others for found in other.result()]
+        began = time.thread_time()
+        own = work(running[:size])
+        self._pace += 0.3 * ((time.thread_time() - began) / size - self._pace)
+        return own + [found for other in others for found in other.result()]
 
 
 def _cores() -> int:

@@ -13,7 +13,7 @@ import numpy as np
 
 from limpet.core.frame import SAME_PLACE, Array, Frame, to_8_bits
 
-MEMORY = 96 * 2**20
+MEMORY = 48 * 2**20
 
 
 def size_of(frame: Frame) -> int:
