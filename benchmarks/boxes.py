@@ -1,6 +1,8 @@
 """Success AUC and one-core speed of the default box tracker beside OpenCV's CSRT.
 
-python benchmarks/boxes.py CLIPS [--backward] [--no-peer] [--score-peer]      (the peer needs opencv-contrib-python-headless)
+python benchmarks/boxes.py CLIPS [--backward] [--no-peer] [--score-peer]
+
+The peer needs opencv-contrib-python-headless.
 """
 
 import argparse

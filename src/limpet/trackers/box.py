@@ -12,11 +12,11 @@ from limpet.parts.finder import Finder
 from limpet.parts.window import Window
 from limpet.trackers.recipe import Recipe
 
-RESUME = 0.13
+RESUME = 0.4
 """How much more confidence than `threshold` a lost target needs."""
 FOLLOW = 0.08
 """Above this confidence, the best guess for a lost target still moves to what is seen."""
-STEADY, FREEZE = 0.6, 2.0
+STEADY, FREEZE = 0.5, 2.0
 """A target that has looked exactly as marked and stops doing so is more likely covered than changed. It needs up to
 so much more confidence, and its learning is slowed by up to so much."""
 SURE = 0.7
@@ -33,7 +33,7 @@ class BoxTracker(Recipe):
 
     learning_rate: float = 0.085
     """More follows a changing look sooner, and learns an occluder sooner too."""
-    threshold: float = 0.15
+    threshold: float = 0.25
     """The confidence under which the target is lost."""
     searches: int = 2
     """Windows tried on each frame while it is lost. Each costs about half as much as a normal frame."""
