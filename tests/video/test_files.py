@@ -176,7 +176,7 @@ def test_a_colon_in_a_name_is_not_a_protocol(tmp_path, monkeypatch):
         ("awkward/sar_2x1.mp4", (640, 360), "progressive", 150),
         ("awkward/stuck.tif", (512, 512), "progressive", 5),
         ("awkward/tree.avi", (320, 240), "progressive", 68),
-        ("interlaced/broadcast_576i.ts", (720, 576), "progressive", 224),
+        ("interlaced/broadcast_576i.ts", (720, 576), "progressive", 222),
         ("interlaced/sony_good_quality.dv", (720, 480), "bff", 10),
         ("interlaced/xdcam-ex-1080i60.mov", (1920, 1080), "progressive", 25),
     ],

@@ -1,6 +1,7 @@
 """Video files, with random access that agrees exactly with reading from the start."""
 
 import itertools
+import math
 import threading
 import zlib
 from collections.abc import Iterator
@@ -38,6 +39,7 @@ class FileReader(Reader):
             self.description = decoding.describe(container, stream, picture)
             self._tick = float(stream.time_base or 1)
             self._first_stamp = picture.pts or 0
+            self._first_picture = -math.inf if picture.pts is None else picture.pts
             self._promised = _seconds_promised(stream, picture.pts)
             self._duration = self._promised or (container.duration or 0) / av.time_base
             self.expected = round(self._duration * (self.rate or 0)) or stream.frames or None
@@ -122,6 +124,9 @@ class FileReader(Reader):
                     pictures = itertools.chain([found], pictures)
                     troubles.clear()
                 for picture in pictures:
+                    # With some numbers of threads, a decoder lets out pictures that lean on one before the start.
+                    if index == 0 and picture.pts is not None and picture.pts < self._first_picture:
+                        continue
                     # Recordings often start in mid-group, with packets that nothing could decode.
                     if index and (troubles or picture.is_corrupt):
                         self.damage[index] = troubles[0] if troubles else "is damaged"
