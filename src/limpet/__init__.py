@@ -4,6 +4,8 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from limpet import bench as bench
+    from limpet import datasets as datasets
     from limpet import flow as flow
     from limpet import opencv as opencv
     from limpet import scenes as scenes
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from limpet.core.tracker import Tracker as Tracker
     from limpet.run.api import stream as stream
     from limpet.run.api import track as track
+    from limpet.run.batch import batch as batch
     from limpet.run.registry import create as create
     from limpet.tracks.measuring.measure import measure as measure
     from limpet.tracks.measuring.motion import Motion as Motion
@@ -27,7 +30,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
-_MODULES = ("flow", "opencv", "scenes")
+_MODULES = ("bench", "datasets", "flow", "opencv", "scenes")
 _NAMES = {
     "core.errors": ("LimpetError", "LimpetWarning"),
     "core.estimate": ("Estimate", "Status"),
@@ -35,6 +38,7 @@ _NAMES = {
     "core.shapes": ("Box", "Mark", "Point"),
     "core.tracker": ("Tracker",),
     "run.api": ("stream", "track"),
+    "run.batch": ("batch",),
     "run.registry": ("create",),
     "tracks.measuring.measure": ("measure",),
     "tracks.measuring.motion": ("Motion",),

@@ -7,12 +7,23 @@ from typing import Annotated
 import typer
 
 import limpet
-from limpet.cli import demo, export, info, measure, track, view
+from limpet.cli import batch, bench, demo, export, info, measure, track, view
 from limpet.cli.display import say, show_library_messages
 from limpet.core.errors import LimpetError
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (demo.demo, view.view, track.track, measure.measure, export.export, info.info):
+COMMANDS = (
+    demo.demo,
+    view.view,
+    track.track,
+    batch.batch,
+    measure.measure,
+    export.export,
+    info.info,
+    bench.bench,
+    bench.score,
+)
+for command in COMMANDS:
     app.command()(command)
 
 

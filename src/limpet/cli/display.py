@@ -1,4 +1,4 @@
-"""What the command shows. All of it goes to stderr, so that stdout can carry rows."""
+"""What the command shows. Messages go to stderr, so that stdout can carry results."""
 
 import logging
 import sys
@@ -9,6 +9,16 @@ from contextlib import contextmanager
 
 def say(*lines: str) -> None:
     print(*lines, sep="\n", file=sys.stderr, flush=True)
+
+
+def print_table(rows: list[list[str]], caption: str = "", numbers: bool = True) -> None:
+    """To stdout, with the first row as its header. A column with no entries is left out."""
+    columns = [column for column in zip(*rows, strict=True) if any(column[1:])]
+    padded = [
+        [(str.rjust if place and numbers else str.ljust)(cell, max(map(len, column))) for cell in column]
+        for place, column in enumerate(columns)
+    ]
+    print(*filter(None, [caption]), *("  ".join(row).rstrip() for row in zip(*padded, strict=True)), sep="\n")
 
 
 class _Sayer(logging.Handler):
@@ -23,15 +33,15 @@ def show_library_messages() -> None:
 
 
 @contextmanager
-def progress_bar(title: str) -> Iterator[Callable[[int, int | None], None] | None]:
-    """A function to call with the frames done and expected; None when stderr is not a terminal."""
+def progress_bar(title: str, unit: str = "frames") -> Iterator[Callable[[int, int | None], None] | None]:
+    """A function to call with the count done and expected; None when stderr is not a terminal."""
     if not sys.stderr.isatty():
         yield None
         return
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
-    columns = title, BarColumn(), MofNCompleteColumn(), "frames", TimeRemainingColumn()
+    columns = title, BarColumn(), MofNCompleteColumn(), unit, TimeRemainingColumn()
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(title, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total and max(done, total))

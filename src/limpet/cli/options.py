@@ -25,6 +25,9 @@ TracksArgument = Annotated[Path, typer.Argument(metavar="TRACKS.csv", help="A ta
 VideoOption = Annotated[
     str | None, typer.Option("--video", metavar="VIDEO", help="The tracked video, if the table has no .meta.json.")
 ]
+Settings = Annotated[list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A tracker setting.")]
+Workers = Annotated[int | None, typer.Option(metavar="N", help="Processes on this machine. By default one a core.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use this Dask cluster, as tcp://HOST:PORT.")]
 
 FORMS = {"box": "[NAME=]X,Y,W,H[@FRAME]", "point": "[NAME=]X,Y[@FRAME]", "stop": "NAME@FRAME"}
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from limpet.cli.display import progress_bar, say
-from limpet.cli.options import FORMS, FieldOrder, Fps, VideoArgument, parse_settings, parse_targets
+from limpet.cli.options import FORMS, FieldOrder, Fps, Settings, VideoArgument, parse_settings, parse_targets
 from limpet.core.errors import LimpetError
 
 if TYPE_CHECKING:
@@ -31,9 +31,7 @@ def track(
         typer.Option("--output", "-o", metavar="OUT.csv", help="The table; - for stdout. By default VIDEO.tracks.csv."),
     ] = None,
     tracker: Annotated[str, typer.Option(metavar="NAME", help="The method.")] = "default",
-    settings: Annotated[
-        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="A tracker setting.")
-    ] = None,
+    settings: Settings = None,
     start: Annotated[int, typer.Option(metavar="N", help="The first frame, and that of marks without @FRAME.")] = 0,
     end: Annotated[int | None, typer.Option(metavar="N", help="Stop before this frame.")] = None,
     step: Annotated[int, typer.Option(metavar="N", help="Track every N-th frame.")] = 1,

@@ -1,4 +1,4 @@
-"""Writing files so that a failure loses nothing."""
+"""Reading and writing files, so that a failure is a sentence and loses nothing."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -6,6 +6,20 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from limpet.core.errors import LimpetError
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise LimpetError(f"{path} cannot be read ({error.strerror}); check the path.") from None
+    except UnicodeDecodeError:
+        raise LimpetError(f'{path} is not UTF-8 text; save it as "CSV UTF-8".') from None
+
+
+def make_folder(path: Path) -> None:
+    with writing(path):
+        path.mkdir(parents=True, exist_ok=True)
 
 
 @contextmanager
@@ -34,10 +48,10 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
     """Refuse, before any work, outputs that cannot be written or that would replace an input or each other."""
-    sources, seen = [path for path in inputs if path.exists()], set()
+    sources, seen = {_identity(path) for path in inputs if path.exists()}, set()
     for path in outputs:
         folder = path.resolve().parent
-        if path.exists() and any(path.samefile(source) for source in sources):
+        if path.exists() and _identity(path) in sources:
             raise LimpetError(f"{path} is an input, and would be replaced; choose another name for the output.")
         if path.resolve() in seen:
             raise LimpetError(f"Two outputs would both be {path}; give each its own name.")
@@ -47,3 +61,7 @@ def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
         if not os.access(folder, os.W_OK):
             raise LimpetError(f"{path} is in a folder that cannot be written to; choose another place.")
         seen.add(path.resolve())
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    return path.stat().st_dev, path.stat().st_ino

@@ -30,13 +30,13 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 event.register("numba:compile", _Announcer())
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """Compile on first use, and keep the result on disk if any place is writable.
 
     Kernels check no bounds, so their callers validate. The cache does not notice an edit to a callee in another
     file: keep calls between kernels within one file, and empty `__pycache__` after editing `lanes.py`.
     """
     try:
-        return cast(Function, numba.njit(cache=True, no_cfunc_wrapper=True, **OPTIONS)(function))
+        return cast(Function, numba.njit(cache=True, no_cfunc_wrapper=True, **OPTIONS | options)(function))
     except RuntimeError:
-        return cast(Function, numba.njit(**OPTIONS)(function))
+        return cast(Function, numba.njit(**OPTIONS | options)(function))

@@ -33,7 +33,7 @@ def follow(video: Video, plan: Plan, legs: list[Leg], make: Callable[[Leg], Trac
     stop = max((leg.stop for leg in forward), default=first)
     back_to = min((leg.stop + 1 for leg in backward), default=0)
     back_from = max((leg.frame for leg in backward), default=-1)
-    workers = min(_cores(), len(plan.marks), MOST_THREADS)
+    workers = min(cores(), len(plan.marks), MOST_THREADS)
 
     with ThreadPoolExecutor(workers, "limpet-track") as pool, Spool(copy=True) as spool:
         crew = _Crew(plan, make, pool, workers)
@@ -91,5 +91,5 @@ class _Crew:
         return own + [found for other in others for found in other.result()]
 
 
-def _cores() -> int:
+def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
