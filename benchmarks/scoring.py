@@ -20,7 +20,7 @@ from vot.workspace import Workspace
 import limpet
 
 CLIPS, FRAMES = 280, 2500
-STACK = "title: made\nexperiments:\n  unsupervised:\n    type: unsupervised\n    analyses:\n      - type: average_accuracy\n"
+STACK = "{title: made, experiments: {unsupervised: {type: unsupervised, analyses: [{type: average_accuracy}]}}}"
 
 
 def build(root):

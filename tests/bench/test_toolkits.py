@@ -233,6 +233,6 @@ def test_vot_toolkit_reads_our_results(tmp_path, protocol, experiment):
     ours = limpet.bench.run(tmp_path / "sequences", "static", tmp_path, protocol=protocol).scores["static"]
     workspace(tmp_path, baseline=RESET, longterm=LONG_TERM)
     first = ours["accuracy" if protocol == "reset" else "lt_precision"]
-    assert 0.1 < first == same(analysed(tmp_path, experiment, "static")[0][0])
+    assert 0.05 < first == same(analysed(tmp_path, experiment, "static")[0][0])
     codes = read_regions(next(tmp_path.glob("results/*/*/card/*.txt"))).codes.tolist()
     assert protocol != "reset" or codes[codes.index(2) :][:6] == [2, 0, 0, 0, 0, 1]

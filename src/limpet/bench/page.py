@@ -68,13 +68,15 @@ def _plots(report: Report) -> Iterator[Axes]:
     curves = [row["curves"] for row in rows]
 
     def plot(heading: str, across: str, up: str, series: Sequence[tuple[Any, Any]], style: str = "") -> Axes:
-        axes = Figure(figsize=(5.6, 4.2)).add_subplot(title=heading, xlabel=across, ylabel=up, ylim=(0, 1))
+        axes = Figure(figsize=(5.8, 3.9), layout="constrained").add_subplot(
+            title=heading, xlabel=across, ylabel=up, ylim=(0, 1)
+        )
         lines = []
         for n, (x, y) in enumerate(series):
             variant = n // len(COLOURS) % 3
             form = "osD"[variant] if style else ("-", "--", ":")[variant]
             lines += axes.plot(np.array(x, float), np.array(y, float), form, color=colour_of(n), clip_on=False)
-        axes.legend(lines, list(report.scores), frameon=False, ncols=1 + len(lines) // 10)
+        axes.legend(lines, list(report.scores), frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
         axes.grid(color="#e8ebef")
         return axes
 

@@ -22,6 +22,7 @@ from limpet.video.source import Video
 
 PROTOCOLS = ("one-pass", "long-term", "reset", "anchors")
 RESTART_AFTER, ANCHOR_SPACING = 5, 50
+UNUSED = Estimate.marked(Point(0, 0))
 
 
 class Run(NamedTuple):
@@ -57,22 +58,28 @@ def perform(contender: Contender, clip: Clip, protocol: str, window: float | Non
     video, runs = clip.video(), []
     if clip.field_order and not clip.part and video.flagged_interlaced and 2 * len(video) == len(clip):
         video = Video(clip.source)
-    if len(video) < clip.first + len(clip) or (len(video) > len(clip) and not clip.part):
-        raise LimpetError(
-            f"{clip.source} has {len(video)} frames, but its ground truth has {len(clip)} rows; give a row for each "
-            "frame, or start each row with its frame."
-        )
+    if video.expected_length != len(clip):
+        _check_length(video, clip)
     for frames in stretches(clip, protocol):
         low, high = clip.first + min(frames), clip.first + max(frames) + 1
-        pictures: Iterator[Frame] = video.frames(low, high) if frames.step > 0 else video.backwards(low, high)
+        pictures: Iterator[Frame] = video.frames(low, high + 1) if frames.step > 0 else video.backwards(low, high)
         examiner = _Examiner(contender, clip.truth[frames], clip.origin, protocol == "reset", window)
         plan = Plan.of({"target": Mark(Point(0, 0))})
         # As an iterable, the footage is decoded between updates and so does not slow them.
         with closing(follow(Video(pictures), plan, plan.legs(), lambda _, made=examiner: made)) as steps:  # type: ignore[misc]
             for _ in steps:
                 pass
+        _check_length(video, clip)  # which costs nothing once the footage has been read to its end
         runs.append(examiner.run())
     return runs
+
+
+def _check_length(video: Video, clip: Clip) -> None:
+    if len(video) < clip.first + len(clip) or (len(video) > len(clip) and not clip.part):
+        raise LimpetError(
+            f"{clip.source} has {len(video)} frames, but its ground truth has {len(clip)} rows; give a row for each "
+            "frame, or start each row with its frame."
+        )
 
 
 @dataclass
@@ -96,6 +103,8 @@ class _Examiner:
     def update(self, frame: Frame | Array) -> Estimate:
         frame, at = Frame.of(frame), len(self._regions)
         region: Region = [NOTHING]
+        if at == len(self.truth):
+            return UNUSED
         if self._running:
             picture, began = self._tracker.prepare(frame), time.perf_counter()
             estimate = self._tracker.update(picture)
@@ -107,7 +116,7 @@ class _Examiner:
             self._tracker.init(self._tracker.prepare(frame), fitted(self._shape(at), frame.width, frame.height))
             region, self._running = [STARTED], True
         self._regions.append(region)
-        return Estimate.marked(Point(0, 0))
+        return UNUSED
 
     def run(self) -> Run:
         return Run(Regions.of(self._regions), self._confidences, self._seconds)

@@ -20,7 +20,7 @@ VIDEOS = {".avi", ".cine", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpg", ".mt
 def clips(folder: Path) -> Iterator[Clip]:
     lines = Lines(next(folder / name for name in TRUTH_FILES if (folder / name).exists()))
     source, attributes = _footage(folder), listed_attributes(folder)
-    if lines.rows and len(lines.numbers(0)) in (3, 5):
+    if lines.rows and {len(lines.numbers(0)), len(lines.numbers(-1))} <= {3, 5}:
         truth, labelled = _numbered(lines, len(Video(source)))
         yield Clip(
             name=folder.name, source=source, truth=truth, labelled=labelled, attributes=attributes, field_order=None

@@ -18,6 +18,7 @@ from limpet.datasets.text import Lines
 
 SHAPE, NOTHING, STARTED, FAILED = -1, 0, 1, 2
 """What a frame holds. The last three are VOT's codes."""
+CODES = {"0", "1", "2"}
 FORMS = "write x,y,w,h, or x,y, or a polygon's corners"
 COLUMNS = {"frame": 0, "x": 1, "left": 1, "y": 2, "top": 2, "w": 3, "width": 3, "h": 4, "height": 4}
 
@@ -132,9 +133,14 @@ def read_regions(path: Path, *, truth: bool = False) -> Regions:
 def regions_in(lines: Lines, *, truth: bool = False) -> Regions:
     if not lines.rows:
         raise LimpetError(f"{lines.path} holds no numbers; {FORMS} on a line for each frame.")
-    table = lines.table()
+    table, codes = lines.table(), {}
+    if table is None:
+        codes = {row: int(text) for row, text in enumerate(lines.rows) if text in CODES}
+        table = lines.table([text for text in lines.rows if text not in CODES])
     if table is not None and table.shape[1] in (2, 4):
-        regions = Regions.of_table(in_order(table, lines))
+        gaps = np.array(list(codes), int) - np.arange(len(codes))
+        regions = Regions.of_table(in_order(np.insert(table, gaps, np.nan, 0) if codes else table, lines))
+        regions.codes[list(codes)] = list(codes.values())
     else:
         rows = [_region(lines, row) for row in range(len(lines.rows))]
         sizes = np.array([len(row) for row in rows])

@@ -27,10 +27,11 @@ class Lines:
         self.header = next((line.lower().split() for line in self._all[: self._titles][::-1] if line.strip()), [])
         self.rows = list(filter(str.strip, self._all[self._titles :]))
 
-    def table(self) -> Array | None:
-        """All rows at once, if each has as many finite or NaN numbers as the others."""
+    def table(self, rows: list[str] | None = None) -> Array | None:
+        """All rows at once, or the given ones, if each has as many finite or NaN numbers as the others."""
+        rows = self.rows if rows is None else rows
         try:
-            table = np.loadtxt(self.rows, ndmin=2, comments=None) if self.rows else None
+            table = np.loadtxt(rows, ndmin=2, comments=None) if rows else None
         except ValueError:
             return None
         return None if table is None or np.isinf(table).any() else table

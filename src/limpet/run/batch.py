@@ -83,7 +83,8 @@ def batch(
         if not request.problem and not receipt.holds():
             receipt.withdraw()
             due.append((len(outcomes) - 1, receipt, partial(_track, request, dict(settings or {}), table)))
-    for done, (number, result) in enumerate(spread([job for _, _, job in due], workers, scheduler), 1):
+    jobs = [job for _, _, job in due]
+    for done, (number, result) in enumerate(spread(jobs, workers, scheduler, share_spare=True), 1):
         place, receipt, _ = due[number]
         status, message = ("failed", result.reason) if isinstance(result, Failure) else ("tracked", result)
         outcomes[place] = dataclasses.replace(outcomes[place], status=status, message=message)
@@ -132,6 +133,7 @@ def _from_table(path: Path, tracker: str) -> list[_Request]:
         codes, texts = sheet.words(column)
         cells[column] = np.array([from_cell(text) for text in texts], object)[codes]
     sheet.refuse(cells["video"] == "", "video", "needs the video's path")
+    sheet.refuse(np.isnan(cells["x"]) & (cells["target"] == ""), "x", "needs a number, unless it ends a named target")
     for column in ("frame", "start", "end"):
         sheet.refuse((cells[column] < 0) | (cells[column] % 1 > 0), column, "should be a whole number from 0")
     for column, partner in (("x", "y"), ("y", "x"), ("width", "height"), ("height", "width"), ("x", "width")):

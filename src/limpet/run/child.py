@@ -16,8 +16,7 @@ from typing import Any
 
 from limpet.core.errors import LimpetError
 
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1")
-"""There is a child for each core."""
+THREAD_LIMITS = ("LIMPET_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS")
 
 
 @dataclass(frozen=True)
@@ -27,8 +26,10 @@ class Failure:
 
 
 class Child:
-    def __init__(self) -> None:
-        environment = ONE_THREAD | os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    def __init__(self, threads: int) -> None:
+        environment = (
+            os.environ | dict.fromkeys(THREAD_LIMITS, str(threads)) | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        )
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-c", "import limpet.run.child as child; child.serve()"],
             stdin=subprocess.PIPE,

@@ -1,6 +1,5 @@
 """The one run loop: any number of trackers on one decode."""
 
-import os
 import time
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -10,6 +9,7 @@ from contextlib import closing
 from limpet.core.errors import NoSuchFrameError
 from limpet.core.estimate import Estimate
 from limpet.core.frame import Frame
+from limpet.core.limits import cores
 from limpet.core.tracker import Tracker
 from limpet.run.plan import ENDLESS, Leg, Plan
 from limpet.video.source import Video
@@ -89,7 +89,3 @@ class _Crew:
         own = work(running[:size])
         self._pace += 0.3 * ((time.thread_time() - began) / size - self._pace)
         return own + [found for other in others for found in other.result()]
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from limpet.core.errors import LimpetError
+from limpet.core.limits import cores
 from limpet.run.child import Child, Failure
-from limpet.run.loop import cores
 
 Outcome = TypeVar("Outcome")
 
@@ -16,15 +16,23 @@ _children: dict[threading.Thread, Child] = {}
 
 
 def spread(
-    jobs: Sequence[Callable[[], Outcome]], workers: int | None = None, scheduler: str | None = None
+    jobs: Sequence[Callable[[], Outcome]],
+    workers: int | None = None,
+    scheduler: str | None = None,
+    *,
+    share_spare: bool = False,
 ) -> Iterator[tuple[int, Outcome | Failure]]:
-    """Each job's number and outcome, as it ends. A job must be picklable, and its paths absolute."""
+    """Each job's number and outcome, as it ends. A job must be picklable, and its paths absolute.
+
+    Each job keeps to one core, unless there are cores to spare by default and `share_spare` hands them out.
+    """
     if workers is not None and (workers < 1 or scheduler):
         raise LimpetError("Give a number of workers from 1, or a scheduler, whose cluster sets that number.")
     if not jobs:
         return
+    threads = max(cores() // len(jobs), 1) if share_spare and not (workers or scheduler) else 1
     with _cluster(scheduler) if scheduler else _cores(min(workers or cores(), len(jobs))) as executor:
-        numbers = {executor.submit(_in_child, job): number for number, job in enumerate(jobs)}
+        numbers = {executor.submit(_in_child, job, threads): number for number, job in enumerate(jobs)}
         for future in as_completed(numbers):
             try:
                 outcome = future.result()
@@ -33,10 +41,10 @@ def spread(
             yield numbers.pop(future), outcome
 
 
-def _in_child(job: Callable[[], Any]) -> Any:
+def _in_child(job: Callable[[], Any], threads: int) -> Any:
     thread = threading.current_thread()
     if thread not in _children or not _children[thread].stop.alive:
-        _children[thread] = Child()
+        _children[thread] = Child(threads)
     return _children[thread].do(job)
 
 

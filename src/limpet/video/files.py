@@ -13,6 +13,7 @@ from av.container import InputContainer
 
 from limpet.core.errors import SourceError
 from limpet.core.frame import Array, Frame
+from limpet.core.limits import cores
 from limpet.video import decoding
 from limpet.video.pixels import Wrapper, luma
 from limpet.video.reader import Reader
@@ -114,7 +115,7 @@ class FileReader(Reader):
         for lead in (*(LEADS if key and key.number else ()), None):
             index = key.number if key and lead is not None else 0
             with self._open() as (container, stream):
-                stream.thread_type = "AUTO"
+                stream.thread_type, stream.thread_count = "AUTO", 1 if cores() == 1 else min(cores() + 1, 16)
                 troubles: list[str] = []
                 pictures = decoding.decode(container, stream, troubles.append)
                 if key and lead is not None:

@@ -12,6 +12,7 @@ import numpy as np
 
 from limpet.core.errors import NoSuchFrameError, SourceError
 from limpet.core.frame import Array, Frame
+from limpet.core.limits import cores
 from limpet.video import fields, stills
 from limpet.video.ahead import read_ahead
 from limpet.video.arrays import IndexedReader, IterableReader
@@ -125,7 +126,9 @@ class Video:
 
     def ahead(self, frames: Iterator[Frame]) -> Generator[Frame, None, None]:
         """Decode `frames` in another thread. A program's own frames stay in its thread: it may reuse their arrays."""
-        return (frame for frame in frames) if self._in_memory else read_ahead(frames)
+        return (
+            (frame for frame in frames) if self._in_memory or (self.seekable and cores() == 1) else read_ahead(frames)
+        )
 
     @property
     def damage(self) -> list[str]:
