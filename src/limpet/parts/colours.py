@@ -18,14 +18,14 @@ def new_histograms() -> Array:
 
 
 @kernel
-def bin_colours(patch: Array, gain: float, offset: float, out: Array) -> None:
-    """The bin of every other pixel of a (3, rows, columns) patch whose `value * gain + offset` runs from 0 to 1."""
+def bin_colours(patch: Array, gain: float, offset: float, first: int, step: int, out: Array) -> None:
+    """The bin of each `step`-th pixel of a (3, rows, columns) patch whose `value * gain + offset` runs from 0 to 1."""
     zero, top, scale, shift = np.float32(0), np.float32(BINS - 1), np.float32(gain), np.float32(offset)
     middle = np.float32(BINS / 2 + 0.5)
     for y in range(out.shape[0]):
-        reds, greens, blues = patch[0, 2 * y + 1], patch[1, 2 * y + 1], patch[2, 2 * y + 1]
+        reds, greens, blues = patch[0, step * y + first], patch[1, step * y + first], patch[2, step * y + first]
         for x in range(out.shape[1]):
-            at = np.uintp(2 * x + 1)
+            at = np.uintp(step * x + first)
             red, green, blue = reds[at] * scale + shift, greens[at] * scale + shift, blues[at] * scale + shift
             grey = (red + green + blue) * np.float32(1 / 3)
             vivid = np.float32(17) / (abs(grey) + np.float32(0.25))
@@ -53,12 +53,19 @@ def count_colours(bins: Array, x: float, y: float, wide: float, tall: float, rat
 
 
 @kernel
+def colour_chances(histograms: Array) -> Array:
+    """For each bin, the chance that a pixel in it is the target's."""
+    chances = np.empty(histograms.shape[1], np.float32)
+    for k in range(len(chances)):
+        chances[k] = (histograms[0, k] + np.float32(1e-4)) / (histograms[0, k] + histograms[1, k] + np.float32(4e-4))
+    return chances
+
+
+@kernel
 def colour_response(bins: Array, histograms: Array, wide: float, tall: float, out: Array) -> None:
     """The mean chance that a pixel is the target's, in a box at every other pixel of the middle of `bins`."""
     size, rim = len(bins), len(bins) // 2 - len(out)
-    chances, sums = np.empty(histograms.shape[1], np.float32), np.zeros((size + 1, size + 1), np.float32)
-    for k in range(len(chances)):
-        chances[k] = (histograms[0, k] + np.float32(1e-4)) / (histograms[0, k] + histograms[1, k] + np.float32(4e-4))
+    chances, sums = colour_chances(histograms), np.zeros((size + 1, size + 1), np.float32)
     for y in range(size):
         run = np.float32(0)
         for x in range(size):

@@ -122,6 +122,12 @@ def larger(_: Any, a: Any, b: Any) -> Any:
 
 
 @instruction
+def smaller(_: Any, a: Any, b: Any) -> Any:
+    """The smaller of two in each lane."""
+    return Lanes(a, b), lambda _c, builder, _s, args: builder.select(builder.fcmp_ordered("<", *args), *args)
+
+
+@instruction
 def total(_: Any, value: Any) -> Any:
     """The sum of the lanes."""
 

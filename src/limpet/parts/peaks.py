@@ -1,6 +1,9 @@
 """The one peak finder."""
 
+import math
 from typing import NamedTuple
+
+import numpy as np
 
 from limpet.core.frame import Array
 from limpet.parts.jit import kernel
@@ -16,6 +19,28 @@ class Peak(NamedTuple):
 def find_peak(response: Array, prior: Array) -> Peak:
     """The peak of `response` that is highest after weighting by `prior`."""
     return Peak(*_find_peak(response, prior))
+
+
+def peak_of_row(values: Array) -> float:
+    """Where the highest of a row of samples is, counted from the middle one."""
+    at = min(max(int(values.argmax()), 1), len(values) - 2)
+    return at + _vertex(*values[at - 1 : at + 2])[0] - len(values) // 2
+
+
+def sidelobe_ratio(response: Array, peak: Peak, radius: float) -> float:
+    """The PSR: how many deviations the peak stands above all that is farther than `radius` cells from it."""
+    return _sidelobe_ratio(response, *peak, radius)
+
+
+@kernel
+def _sidelobe_ratio(response: Array, x: float, y: float, height: float, radius: float) -> float:
+    count, first, second = np.float32(1e-6), np.float32(0), np.float32(0)
+    for row in range(response.shape[0]):
+        for column in range(response.shape[1]):
+            far = np.float32((abs(row - y) > radius) | (abs(np.float32(np.int32(column) - x)) > np.float32(radius)))
+            value = response[row, column] * far
+            count, first, second = count + far, first + value, second + value * value
+    return (height - first / count) / math.sqrt(max(second / count - (first / count) ** 2, 1e-12))
 
 
 @kernel

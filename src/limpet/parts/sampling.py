@@ -8,15 +8,14 @@ from limpet.parts.lanes import prefetch
 
 
 def sample(frame: Frame, matrix: Array, out: Array, *, level: float = 0.0, gain: float = 1.0) -> Array:
-    """Fill `out`, (3, rows, columns) float32, with `(rgb - level) * gain`.
+    """Fill `out`, (3, rows, columns) float32, with `(rgb - level) * gain`; with one channel, it gets brightness.
 
     `matrix`, (2, 3), takes the patch's column, row, 1 to the picture's x, y. Outside the picture, its edge repeats.
     Interpolation is bilinear. When the patch shrinks the picture, the four taps move apart to cover each patch pixel,
     which halves the noise and aliasing at no cost.
     """
-    offset = (frame.offset - np.float32(level)) * np.float32(gain)
-    for number, plane in enumerate(frame.planes):
-        _add_plane(*plane, matrix, gain, offset, number == 0, out)
+    for number, plane in enumerate(frame.planes[: len(out)]):
+        _add_plane(*plane, matrix, level, gain, frame.offset, number == 0, out)
     return out
 
 
@@ -30,6 +29,7 @@ def _add_plane(
     placement: Array,
     to_rgb: Array,
     matrix: Array,
+    level: float,
     gain: float,
     offset: Array,
     first: bool,
@@ -57,16 +57,17 @@ def _add_plane(
             prefetch(data, lefts[i] + ahead)
             prefetch(data, lefts[i] + ahead + gap_y * stride)
         if first:
-            for colour in range(3):
+            for colour in range(len(out)):
+                start = np.float32((_part(offset, colour, len(out)) - level) * gain)
                 for i in range(columns):
-                    out[colour, row, i] = offset[colour]
+                    out[colour, row, i] = start
         for channel in range(to_rgb.shape[0]):
             for i in range(columns):
                 at = np.uintp(lefts[i] + channel)
                 taps[0, i], taps[1, i] = data[at], data[at + right]
                 taps[2, i], taps[3, i] = data[at + below], data[at + below + right]
-            for colour in range(3):
-                share = np.float32(to_rgb[channel, colour] * gain)
+            for colour in range(len(out)):
+                share = np.float32(_part(to_rgb[channel], colour, len(out)) * gain)
                 if share == 0:
                     continue
                 for i in range(columns):
@@ -74,6 +75,11 @@ def _add_plane(
                     a += across[i] * (np.float32(taps[1, i]) - a)
                     b += across[i] * (np.float32(taps[3, i]) - b)
                     out[colour, row, i] += share * (a + down[i] * (b - a))
+
+
+@kernel
+def _part(rgb: Array, colour: int, colours: int) -> float:
+    return rgb[colour] if colours == 3 else 0.299 * rgb[0] + 0.587 * rgb[1] + 0.114 * rgb[2]
 
 
 @kernel

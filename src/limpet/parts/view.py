@@ -51,7 +51,7 @@ class Viewer:
     def view(self, frame: Frame, window: Window) -> View:
         maps, bins = self._sample(frame, window), np.empty((2 * CELLS, 2 * CELLS), np.int32)
         maps.run()
-        bin_colours(maps.patch, 1 / (self._exposure.gain * self._white), self._exposure.level / self._white, bins)
+        bin_colours(maps.patch, 1 / (self._exposure.gain * self._white), self._exposure.level / self._white, 1, 2, bins)
         return View(window, maps.patch, maps.identity, maps.detail, bins)
 
     def adapt(self, view: View) -> None:

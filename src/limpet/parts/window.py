@@ -32,6 +32,23 @@ class Window(NamedTuple):
         """The geometric mean of the sides."""
         return math.sqrt(self.width * self.height)
 
+    def padded(self, padding: float) -> tuple[float, float]:
+        """In target sizes along each side: the target with `padding` times its mean side added."""
+        return 1 + padding * self.side / self.width, 1 + padding * self.side / self.height
+
+    def overlap(self, other: "Window") -> float:
+        """Intersection over union, taking both as upright."""
+        across = min((self.width + other.width) / 2 - abs(self.x - other.x), self.width, other.width)
+        down = min((self.height + other.height) / 2 - abs(self.y - other.y), self.height, other.height)
+        both = max(across, 0) * max(down, 0)
+        return both / (self.width * self.height + other.width * other.height - both)
+
+    def offset_of(self, x: float, y: float) -> tuple[float, float]:
+        """A place in the picture as a place in this window: the inverse of `moved`."""
+        xx, xy, yx, yy = box_axes(*self[2:])
+        dx, dy, area = x - self.x, y - self.y, xx * yy - xy * yx
+        return (yy * dx - xy * dy) / area, (xx * dy - yx * dx) / area
+
     def holds(self, x: float, y: float) -> bool:
         """Whether a place is inside, taking the window as upright."""
         return abs(x - self.x) < self.width / 2 and abs(y - self.y) < self.height / 2

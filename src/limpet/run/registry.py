@@ -14,6 +14,17 @@ TRACKERS = {
     "lk": "limpet.trackers.lk:LucasKanade",
     "static": "limpet.trackers.static:Static",
     "template": "limpet.trackers.template:TemplateTracker",
+    "mosse": "limpet.trackers.mosse:MOSSE",
+    "kcf": "limpet.trackers.kcf:KCF",
+    "dsst": "limpet.trackers.dsst:DSST",
+    "csrdcf": "limpet.trackers.csrdcf:CSRDCF",
+    "ldes": "limpet.trackers.ldes:LDES",
+    "struck": "limpet.trackers.struck:Struck",
+    "medianflow": "limpet.trackers.medianflow:MedianFlow",
+    "meanshift": "limpet.trackers.meanshift:MeanShift",
+    "particle": "limpet.trackers.particle:Particle",
+    "aest": "limpet.trackers.aest:AEST",
+    "two-stage": "limpet.trackers.two_stage:TwoStage",
 }
 
 

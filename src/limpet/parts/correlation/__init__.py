@@ -1,0 +1,1 @@
+"""Correlation filters, and the spectra that they work on."""
