@@ -40,3 +40,8 @@ def kernel(function: Function, **options: Any) -> Function:
         return cast(Function, numba.njit(cache=True, no_cfunc_wrapper=True, **OPTIONS | options)(function))
     except RuntimeError:
         return cast(Function, numba.njit(**OPTIONS | options)(function))
+
+
+def inlined(function: Function) -> Function:
+    """A kernel that is copied into its callers, for one that is so short that passing it arrays would be most of it."""
+    return kernel(function, inline="always")

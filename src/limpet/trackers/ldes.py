@@ -16,8 +16,8 @@ from limpet.trackers.follower import Follower, Guess
 CELLS, COLOUR = 39, 0.25
 SHARPNESS = 12.0
 """The target's mean side over the deviation of the wanted peak."""
-COLOUR_WEIGHT, COLOUR_RATE = 0.3, 0.02
-SHAPE_GAIN, SHAPE_RATE = 0.7, 0.015
+COLOUR_WEIGHT, COLOUR_RATE = 0.25, 0.02
+SHAPE_GAIN, SHAPE_RATE = 0.4, 0.012
 SETTLED = 0.04
 """The change of log size, or of angle in radians, under which another round would gain nothing."""
 
@@ -32,7 +32,7 @@ class LDES(Follower):
 
     padding: float = 3.0
     """Background around the target, in target sizes. More survives faster motion."""
-    stiffness: float = 4.0
+    stiffness: float = 30.0
     """How strongly each filter is tied to the last. Less follows a changing look sooner."""
     rounds: int = 3
     """Of the descent, at the most. Only a sudden zoom or turn takes more than one."""

@@ -1,15 +1,17 @@
 """Lucas-Kanade from frame to frame."""
 
-import math
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from limpet.core.estimate import Estimate, Status
-from limpet.core.frame import Array, Frame
+from limpet.core.frame import Frame
 from limpet.core.shapes import Shape
-from limpet.parts.cutout import Cutout, cut_out
+from limpet.parts.flock import Flock
 from limpet.parts.kalman import MODELS, Kalman
-from limpet.parts.smoothing import pyramid
-from limpet.parts.sparse_flow import follow_point
+from limpet.parts.lens import Lens
+from limpet.parts.sparse_flow import BLOCK
+from limpet.parts.window import Window
 from limpet.trackers.recipe import Recipe
 
 
@@ -21,7 +23,7 @@ class LucasKanade(Recipe):
     """
 
     radius: int = 10
-    """Of the square window, in pixels. More is steadier, but takes in more background."""
+    """Of the square window, in pixels, rounded up to even. More is steadier, but takes in more background."""
     levels: int = 3
     """Of the pyramid. Each doubles the motion that can be caught, and quadruples the pixels read."""
     tolerance: float = 1.0
@@ -35,27 +37,25 @@ class LucasKanade(Recipe):
     def start(self, frame: Frame, shape: Shape) -> None:
         self._last = Estimate.marked(shape, frame.pixel_aspect)
         self._kalman = Kalman((self._last.x, self._last.y), self.motion)
-        cutout, self._pyramid = self._around(frame, self._last.x, self._last.y)
-        self._place = cutout.to_pixels(self._last.x, self._last.y)
+        pixels = (2 * self.radius + 8) * 2 ** (self.levels - 1) + 1
+        self._flock = Flock(Lens(frame, pixels, (pixels, pixels), 1), self.levels, -(-2 * self.radius // BLOCK) * BLOCK)
+        self._look(frame, self._last.x, self._last.y)
+        self._flock.keep()
 
     def step(self, frame: Frame) -> Estimate:
-        guess = self._kalman.predict()
-        cutout, pyramid = self._around(frame, *guess)
-        place, correlation = follow_point(self._pyramid, pyramid, self._place, cutout.to_pixels(*guess), self.radius)
-        x, y = cutout.to_picture(*place)
-        # The way back starts as far off as the way there did, so that it is a test.
-        back = self._place[0] + x - guess[0], self._place[1] + y - guess[1]
-        miss = math.dist(follow_point(pyramid, self._pyramid, place, back, self.radius)[0], self._place)
+        last, (expected_x, expected_y) = self._last, self._kalman.predict()
+        self._look(frame, expected_x, expected_y)
+        found = self._flock.follow(np.array([[last.x, last.y]]), (expected_x - last.x, expected_y - last.y))
+        (x, y), correlation, miss = (values[0].tolist() for values in found)
         confidence = correlation**2 / (1 + (miss / self.tolerance) ** 2)
         if miss > self.tolerance or correlation < 0.7 or not frame.holds(x, y):
-            self._kalman = Kalman((self._last.x, self._last.y), self.motion)
-            return replace(self._last, confidence=min(confidence, 0.3), status=Status.LOST)
+            self._kalman = Kalman((last.x, last.y), self.motion)
+            return replace(last, confidence=min(confidence, 0.3), status=Status.LOST)
         self._kalman.correct(x, y)
-        self._pyramid, self._place, last = pyramid, place, self._last
+        self._flock.keep()
         self._last = Estimate(x, y, last.width, last.height, 0.0, confidence, Status.TRACKED, last.pixel_aspect)
         return self._last
 
-    def _around(self, frame: Frame, x: float, y: float) -> tuple[Cutout, list[Array]]:
-        reach = (self.radius + 5) * 2 ** (self.levels - 1)
-        cutout = cut_out(frame, x, y, reach, reach)
-        return cutout, pyramid(cutout.pixels, smallest=4, levels=self.levels)
+    def _look(self, frame: Frame, x: float, y: float) -> None:
+        """On whole pixels, so that the patch is not blurred."""
+        self._flock.look(frame, Window(round(x), round(y), 1.0, 1.0))

@@ -15,6 +15,8 @@ from limpet.trackers.follower import Follower, Guess
 
 PIXELS, SHARPNESS, RIDGE = 47, 14.0, 0.01
 """The patch's side; the target's mean side over the deviation of the wanted peak; and the filter's regularisation."""
+CLEAR = 12.0
+"""A higher peak-to-sidelobe ratio says no more."""
 JITTER = ((1.0, 6.0), (1.0, -6.0), (1.06, 0.0), (0.94, 0.0))
 """The zooms and turns of the mark that the first filter also learns."""
 
@@ -44,7 +46,7 @@ class MOSSE(Follower):
     def locate(self, frame: Frame, window: Window) -> Guess:
         response = self._filter.respond(self._cells.take(frame, window))
         window, peak = self._cells.follow(window, response)
-        return Guess(window, sidelobe_ratio(response, peak, 4.0))
+        return Guess(window, min(sidelobe_ratio(response, peak, 4.0), CLEAR))
 
     def learn(self, frame: Frame, window: Window) -> None:
         self._filter.learn(self._cells.retake(frame, window), self.learning_rate)
