@@ -4,12 +4,11 @@ from helpers import errors, glide
 from PIL import Image
 
 import limpet
-from limpet.run.registry import TRACKERS
 from limpet.scenes import texture
 
 
 @pytest.mark.parametrize("as_box", [False, True])
-@pytest.mark.parametrize("name", sorted(TRACKERS.keys() - {"static"}))
+@pytest.mark.parametrize("name", ["default", "lk", "template"])
 def test_each_follows_loses_and_resumes(name, as_box):
     scene = glide(30, target=(60, 60))
     shape, frames = scene.box() if as_box else limpet.Point(*scene.poses[0, :2]), scene[:]

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import limpet
-from limpet.cli import batch, bench, demo, export, info, measure, track, view
+from limpet.cli import batch, bench, demo, export, info, measure, track, trackers, view
 from limpet.cli.display import say, show_library_messages
 from limpet.core.errors import LimpetError
 
@@ -20,6 +20,7 @@ COMMANDS = (
     measure.measure,
     export.export,
     info.info,
+    trackers.trackers,
     bench.bench,
     bench.score,
 )

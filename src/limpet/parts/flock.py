@@ -39,7 +39,10 @@ def _into(matrix: Array, points: Array, dx: float, dy: float) -> Array:
     out, area = np.empty((len(points), 2)), matrix[0, 0] * matrix[1, 1] - matrix[0, 1] * matrix[1, 0]
     for n in range(len(points)):
         x, y = points[n, 0] + dx - matrix[0, 2], points[n, 1] + dy - matrix[1, 2]
-        out[n, 0], out[n, 1] = (matrix[1, 1] * x - matrix[0, 1] * y) / area, (matrix[0, 0] * y - matrix[1, 0] * x) / area
+        out[n, 0], out[n, 1] = (
+            (matrix[1, 1] * x - matrix[0, 1] * y) / area,
+            (matrix[0, 0] * y - matrix[1, 0] * x) / area,
+        )
     return out
 
 

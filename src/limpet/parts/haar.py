@@ -31,7 +31,9 @@ class Haar:
             parts = np.array(kind, float)
             rows, columns = (
                 _edges(place * length, size * length, count, side - 2 * corner)
-                for place, length, count, corner in zip((y, x), (height, width), parts.shape, self.corner[::-1], strict=True)
+                for place, length, count, corner in zip(
+                    (y, x), (height, width), parts.shape, self.corner[::-1], strict=True
+                )
             )
             parts /= np.abs(parts).sum() * np.outer(np.diff(rows), np.diff(columns))
             corners = np.diff(np.diff(np.pad(parts, 1), axis=0), axis=1)
@@ -47,7 +49,7 @@ class Haar:
         """(192, 16 * runs): the features of runs of 16 boxes, each a pixel right of the last. They start at these
         offsets from the middle, and must stay within `corner` of it."""
         starts = (tops + self.corner[1]) * (self._side + 1) + lefts + self.corner[0]
-        assert 0 <= starts.min() and starts.max() + self._offsets.max() + LANES <= self._integral.size
+        assert starts.min() >= 0 and starts.max() + self._offsets.max() + LANES <= self._integral.size
         return _features(self._integral, starts, self._offsets, self._weights, self._ends)
 
     def at(self, across: Array, down: Array) -> Array:

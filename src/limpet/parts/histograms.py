@@ -54,7 +54,9 @@ def likeness(first: Array, second: Array) -> float:
 
 
 @kernel
-def mean_shift(bins: Array, model: Array, x: float, y: float, wide: float, tall: float, steps: int) -> tuple[float, float]:
+def mean_shift(
+    bins: Array, model: Array, x: float, y: float, wide: float, tall: float, steps: int
+) -> tuple[float, float]:
     """Climb the likeness to `model`: back-project the ratio of the histograms, and move to its mean in the ellipse."""
     for _ in range(steps):
         ratios = histogram(bins, x, y, wide, tall)

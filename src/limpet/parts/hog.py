@@ -47,7 +47,12 @@ def _histograms(patch: Array, rows: int, columns: int, votes: Array) -> Array:
     across, down, length = slopes[0, 1:], slopes[1, 1:], slopes[2, 1:]
     for y in range(1, CELL * (rows + 1)):
         for channel in range(len(patch)):
-            left, right, above, below = patch[channel, y], patch[channel, y, 2:], patch[channel, y - 1, 1:], patch[channel, y + 1, 1:]
+            left, right, above, below = (
+                patch[channel, y],
+                patch[channel, y, 2:],
+                patch[channel, y - 1, 1:],
+                patch[channel, y + 1, 1:],
+            )
             for x in range(width - 1):
                 dx, dy = right[x] - left[x], below[x] - above[x]
                 steeper = (channel == 0) | (dx * dx + dy * dy > length[x])

@@ -9,7 +9,7 @@ from limpet.parts.kalman import order_of
 from limpet.parts.lens import Lens
 from limpet.parts.window import Window
 
-NOISE, DAMPING = (1.0, 0.35, 0.1), 0.7
+NOISE, DAMPING = (1.0, 0.5, 0.1), 0.85
 """The noise in position, velocity and acceleration, as shares of `spread`; and the share of the last two that lasts."""
 
 
@@ -36,11 +36,13 @@ class Particles:
         return np.column_stack([places, np.exp(self._sizes)[:, None] * lens.target])
 
     def weigh(self, evidence: Array, lens: Lens, window: Window) -> Window:
-        """The mean window, given each particle's log likelihood. They are then redrawn in proportion to their weights."""
+        """The mean window, given each particle's log likelihood. They are then redrawn by their weights."""
         weights = np.exp(evidence - evidence.max())
         weights /= weights.sum()
         place, size, count = weights @ self._states[0], float(weights @ self._sizes), len(weights)
-        drawn = np.searchsorted(np.cumsum(weights), (np.arange(count) + self._random.random()) / count).clip(max=count - 1)
+        drawn = np.searchsorted(np.cumsum(weights), (np.arange(count) + self._random.random()) / count).clip(
+            max=count - 1
+        )
         self._states, self._sizes = self._states[:, drawn], self._sizes[drawn] - size
         self._states[0] -= place
         column, row = (lens.middle + place * math.sqrt(lens.target[0] * lens.target[1])).tolist()

@@ -1,30 +1,47 @@
 """The table of tracker names. A tracker's module is imported when it is first asked for."""
 
+import ast
 import dataclasses
 import difflib
 import importlib
+import inspect
+import itertools
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 from limpet.core.errors import LimpetError
 from limpet.core.tracker import Tracker
 
+
+class Entry(NamedTuple):
+    place: str
+    """`module:Class`, within limpet."""
+    estimates: str
+    term: str
+    """Its place on the scale that `TERMS` explains."""
+    method: str
+
+
+TERMS = """ST0 always gives a place; ST1 learns with caution; LT0 says when the target is lost; LT1 searches for it.
+* As published. Here it says when the target is lost, as LT0, unless its threshold is 0."""
 TRACKERS = {
-    "default": "limpet.trackers.default:Default",
-    "lk": "limpet.trackers.lk:LucasKanade",
-    "static": "limpet.trackers.static:Static",
-    "template": "limpet.trackers.template:TemplateTracker",
-    "mosse": "limpet.trackers.mosse:MOSSE",
-    "kcf": "limpet.trackers.kcf:KCF",
-    "dsst": "limpet.trackers.dsst:DSST",
-    "csrdcf": "limpet.trackers.csrdcf:CSRDCF",
-    "ldes": "limpet.trackers.ldes:LDES",
-    "struck": "limpet.trackers.struck:Struck",
-    "medianflow": "limpet.trackers.medianflow:MedianFlow",
-    "meanshift": "limpet.trackers.meanshift:MeanShift",
-    "particle": "limpet.trackers.particle:Particle",
-    "aest": "limpet.trackers.aest:AEST",
-    "two-stage": "limpet.trackers.two_stage:TwoStage",
+    "default": Entry("trackers.default:Default", "place, size, aspect, angle", "LT1", "learned features and alignment"),
+    "lk": Entry("trackers.lk:LucasKanade", "place", "LT0", "pyramidal Lucas-Kanade"),
+    "static": Entry("trackers.static:Static", "nothing", "ST0", "never moves"),
+    "template": Entry(
+        "trackers.template:TemplateTracker", "place, size, aspect, angle", "LT0", "inverse-compositional alignment"
+    ),
+    "mosse": Entry("trackers.mosse:MOSSE", "place", "LT0", "correlation filter on brightness"),
+    "kcf": Entry("trackers.kcf:KCF", "place", "ST0*", "kernelised correlation filter"),
+    "dsst": Entry("trackers.dsst:DSST", "place, size", "ST0*", "filters for place and size"),
+    "csrdcf": Entry("trackers.csrdcf:CSRDCF", "place, size", "ST0*", "masked and weighted filters"),
+    "ldes": Entry("trackers.ldes:LDES", "place, size, angle", "ST0*", "filter and log-polar phase correlation"),
+    "struck": Entry("trackers.struck:Struck", "place", "ST0*", "structured SVM on Haar features"),
+    "medianflow": Entry("trackers.medianflow:MedianFlow", "place, size", "LT0", "a flock of Lucas-Kanade points"),
+    "meanshift": Entry("trackers.meanshift:MeanShift", "place, size", "ST0*", "mean shift on colours"),
+    "particle": Entry("trackers.particle:Particle", "place, size", "ST0*", "particle filter on colours"),
+    "aest": Entry("trackers.aest:AEST", "place, size", "ST1*", "LapRLS on examples that it chooses"),
+    "two-stage": Entry("trackers.two_stage:TwoStage", "place, size", "ST1*", "an SVM, then LapRLS"),
 }
 
 
@@ -43,8 +60,19 @@ def tracker_class(name: str) -> Any:
     if name not in TRACKERS:
         choices = difflib.get_close_matches(str(name), TRACKERS, 1) or list(TRACKERS)
         raise LimpetError(f"There is no tracker named {name!r}; try {', '.join(choices)}.")
-    module, _, kind = TRACKERS[name].partition(":")
-    return getattr(importlib.import_module(module), kind)
+    module, _, kind = TRACKERS[name].place.partition(":")
+    return getattr(importlib.import_module(f"limpet.{module}"), kind)
+
+
+def settings_of(name: str) -> list[tuple[str, Any, str]]:
+    """Each setting's name, its default, and the description under it in the source."""
+    kind, notes = tracker_class(name), {}
+    for base in filter(dataclasses.is_dataclass, reversed(kind.__mro__)):
+        (source,) = ast.parse(inspect.getsource(base)).body  # type: ignore[arg-type]
+        for field, note in itertools.pairwise(source.body):  # type: ignore[attr-defined]
+            if isinstance(field, ast.AnnAssign) and isinstance(note, ast.Expr):
+                notes[ast.unparse(field.target)] = " ".join(ast.literal_eval(note.value).split())
+    return [(field.name, field.default, notes.get(field.name, "")) for field in dataclasses.fields(kind)]
 
 
 def _converted(name: str, value: Any, default: Any) -> Any:

@@ -32,11 +32,8 @@ class BoxTracker(Recipe):
     """Learned features, a filter that is learned online, a pose by matching, and a search when the target is lost."""
 
     learning_rate: float = 0.085
-    """More follows a changing look sooner, and learns an occluder sooner too."""
     threshold: float = 0.25
-    """The confidence under which the target is lost."""
     searches: int = 2
-    """Windows tried on each frame while it is lost. Each costs about half as much as a normal frame."""
 
     def __post_init__(self) -> None:
         self.check_settings(learning_rate=(0, 1), threshold=(0, 0.8), searches=(0, 1000))

@@ -15,9 +15,13 @@ class Default(Recipe):
     """`BoxTracker` for a box and `PointTracker` for a point, with the settings of both."""
 
     learning_rate: float = BoxTracker.learning_rate
+    """For boxes. More follows a changing look sooner, and learns an occluder sooner too."""
     threshold: float = BoxTracker.threshold
+    """For boxes: the confidence under which the target is lost."""
     searches: int = BoxTracker.searches
+    """For boxes: windows tried on each frame while it is lost. Each costs about half as much as a normal frame."""
     radius: float = PointTracker.radius
+    """For points: of the narrowest window, in pixels; 0 chooses it from the picture."""
 
     def __post_init__(self) -> None:
         settings = asdict(self)

@@ -20,7 +20,7 @@ class Guess(NamedTuple):
 
 @dataclass(kw_only=True)
 class Follower(Recipe):
-    """A recipe is `begin`, `locate` and `learn`. `learn` always comes straight after the `locate` that it learns from."""
+    """A recipe is `begin`, `locate` and `learn`. `learn` comes straight after the `locate` that it learns from."""
 
     window: float = 32.0
     """The side of the box in which a point is followed, in pixels."""

@@ -16,7 +16,7 @@ from limpet.trackers.follower import Follower, Guess
 CELLS, COLOUR = 39, 0.25
 SHARPNESS = 12.0
 """The target's mean side over the deviation of the wanted peak."""
-COLOUR_WEIGHT, COLOUR_RATE = 0.25, 0.02
+COLOUR_WEIGHT, COLOUR_RATE = 0.25, 0.05
 SHAPE_GAIN, SHAPE_RATE = 0.4, 0.012
 SETTLED = 0.04
 """The change of log size, or of angle in radians, under which another round would gain nothing."""

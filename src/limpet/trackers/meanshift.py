@@ -9,14 +9,14 @@ from limpet.parts.lens import Lens
 from limpet.parts.window import Window
 from limpet.trackers.follower import Follower, Guess
 
-PIXELS, PADDING = 56, 1.5
-ZOOM, ZOOM_GAIN, SURROUND = 1.1, 0.15, 0.5
+PIXELS, PADDING = 72, 2.2
+ZOOM, ZOOM_GAIN, SURROUND = 1.1, 0.06, 0.5
 """The other sizes tried, the share of the way that is gone toward the best, and the weight of a size's surroundings."""
 
 
 @dataclass(kw_only=True)
 class MeanShift(Follower):
-    """Kernel-based tracking (Comaniciu et al., PAMI 2003). It survives any change of shape, but needs a distinct colour.
+    """Kernel-based tracking (Comaniciu et al., PAMI 2003). It needs a distinct colour, and no steady shape.
 
     Only the model is weighted against the background (Ning et al., 2012), since weighting both cancels out. A size
     is also judged by how unlike the target a larger window is, which keeps the box from shrinking.

@@ -10,9 +10,9 @@ from limpet.parts.lens import Lens
 from limpet.parts.window import Window
 from limpet.trackers.follower import Follower, Guess
 
-PIXELS, PADDING, LEVELS, SIDE = 97, 1.5, 3, 8
+PIXELS, PADDING, LEVELS, SIDE = 81, 1.5, 3, 8
 """The patch's side and its background in target sizes; its pyramid's levels; and each point's window."""
-SPREAD, TOLERANCE = 0.85, 2.0
+SPREAD, TOLERANCE = 0.7, 2.0
 """The share of the box that the grid covers, and the miss in patch pixels that halves the score."""
 
 

@@ -28,9 +28,9 @@ class MOSSE(Follower):
     Its score is the peak-to-sidelobe ratio. The paper holds that to a fixed 7; here it is held to its own usual value.
     """
 
-    padding: float = 1.2
+    padding: float = 1.6
     """Background around the target, in target sizes. More survives faster motion but learns more clutter."""
-    learning_rate: float = 0.075
+    learning_rate: float = 0.04
     """More follows a changing look sooner, and learns an occluder sooner too."""
 
     def __post_init__(self) -> None:

@@ -26,7 +26,7 @@ class Particle(Follower):
     """More are steadier, and cost time in proportion."""
     motion: str = "constant-velocity"
     """How each moves: random-walk, constant-velocity or constant-acceleration."""
-    spread: float = 0.15
+    spread: float = 0.1
     """The deviation of each one's random step, in target sizes."""
     learning_rate: float = 0.01
     """More follows a changing light sooner, and drifts sooner too."""
@@ -50,7 +50,7 @@ class Particle(Follower):
         fits = quarter_likeness(self._bins, self._model, self._particles.scatter(lens))
         found = self._particles.weigh(SHARPNESS * fits, lens, window)
         self._box = np.array([*lens.place_of(window, found), *lens.target])
-        return Guess(found, float(fits.max()) ** 3)
+        return Guess(found, max(fits.max(), quarter_likeness(self._bins, self._model, self._box[None])[0]) ** 2)
 
     def learn(self, frame: Frame, window: Window) -> None:
         blend(self._model, quarters(self._bins, self._box), self.learning_rate)

@@ -36,7 +36,6 @@ class PointTracker(Recipe):
     """
 
     radius: float = 0.0
-    """Of the narrowest window, in pixels; 0 chooses it from the picture."""
 
     def __post_init__(self) -> None:
         self.check_settings(radius=(0, 1000))

@@ -17,9 +17,10 @@ from limpet.trackers.follower import Follower, Guess
 TARGET, SEARCH, TEACH = 24, 24, 30
 """In the patch's pixels: the target's side, how far it is sought, and how far off the wrong examples lie."""
 RINGS, SPOKES = (0.1, 0.25, 0.45, 0.7, 1.0), 16
-SHARPNESS, LIMIT = 0.5, 100.0
+SHARPNESS, LIMIT = 1.5, 100.0
 """The Gaussian kernel's, and the SVM's C."""
-NEARNESS = 0.1
+NEARNESS = 0.2
+"""The share of its score that a candidate loses for being at the edge of the search."""
 
 
 @dataclass(kw_only=True)

@@ -14,7 +14,7 @@ from limpet.parts.peaks import Peak, find_peak
 from limpet.parts.window import Window
 
 NEAR = 0.15
-"""A sample is shifted, in place of being taken again, if the target is within this many of its sizes from the middle."""
+"""A sample is shifted, and not taken again, if the target is within this many of its sizes from the middle."""
 
 
 class Cells:
@@ -49,12 +49,12 @@ class Cells:
             return self.take(frame, window)
         self._taken = None
         self.fourier.recentre(self._spectrum, across * self.target[0], down * self.target[1])
-        self.shift = across * self.target[0], down * self.target[1]
+        self._shift = across * self.target[0], down * self.target[1]
         return self._spectrum
 
     def place_in_patch(self) -> tuple[float, float]:
         """Where the window of the last `take` or `retake` is in `patch`, in cells from its middle."""
-        return (0.0, 0.0) if self._taken else self.shift
+        return (0.0, 0.0) if self._taken else self._shift
 
     def follow(self, window: Window, response: Array, prior: Array | None = None) -> tuple[Window, Peak]:
         """The window moved to the peak of its response."""

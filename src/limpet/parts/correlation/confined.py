@@ -45,7 +45,9 @@ class _Confined:
         unit = float(power(sample).mean()) / (1 if self._joint else sample.shape[3]) + 1e-9
         masked, asked, last = start, start, penalties[0]
         for penalty in penalties:
-            asked = _fit(sample, self._label, start, masked, asked, last / penalty, tie * unit, penalty * unit, self._joint)
+            asked = _fit(
+                sample, self._label, start, masked, asked, last / penalty, tie * unit, penalty * unit, self._joint
+            )
             masked, last = self._inner.forward(self._inner.inverse(asked) * mask[..., None]), penalty
         return masked
 
@@ -96,7 +98,15 @@ class ReliableFilter(_Confined):
 
 @kernel
 def _fit(
-    sample: Array, label: Array, start: Array, masked: Array, asked: Array, kept: float, tie: float, penalty: float, joint: bool
+    sample: Array,
+    label: Array,
+    start: Array,
+    masked: Array,
+    asked: Array,
+    kept: float,
+    tie: float,
+    penalty: float,
+    joint: bool,
 ) -> Array:
     """One turn in the Fourier domain, which gives the next filter to be masked.
 

@@ -16,7 +16,7 @@ from limpet.parts.jit import kernel
 
 
 class Fourier:
-    """For maps of `shape` cells. With `inner`, only the middle cells of that shape are read and given, which is faster."""
+    """For maps of `shape` cells. With `inner`, only the middle cells of that shape are read and given."""
 
     def __init__(self, shape: tuple[int, int], inner: tuple[int, int] | None = None) -> None:
         (rows, columns), self._inner = shape, inner or shape
@@ -25,7 +25,9 @@ class Fourier:
         down = 2 * np.pi / rows * np.outer(np.arange(self._half), _centred(self._inner[0]))
         across = 2 * np.pi / columns * np.outer(_centred(columns), _centred(self._inner[1]))
         self._down = np.stack([np.cos(down), -np.sin(down)], 1).reshape(2 * self._half, -1).astype(np.float32)
-        self._across = np.block([[np.cos(across), np.sin(across)], [-np.sin(across), np.cos(across)]]).astype(np.float32)
+        self._across = np.block([[np.cos(across), np.sin(across)], [-np.sin(across), np.cos(across)]]).astype(
+            np.float32
+        )
         self._weights = np.r_[1, np.full(self._half - 1, 2)].astype(np.float32) / (rows * columns)
         self._up, self._back = (self._down.T * self._weights.repeat(2)).copy(), self._across.T.copy()
 
@@ -119,7 +121,12 @@ def _turn(spectrum: Array, per_column: float, per_row: float) -> None:
         angle = u * per_row - columns // 2 * per_column
         phase = complex(math.cos(angle), math.sin(angle))
         for v in range(columns):
-            cos, sin, real, imaginary = np.float32(phase.real), np.float32(phase.imag), spectrum[u, 0, v], spectrum[u, 1, v]
+            cos, sin, real, imaginary = (
+                np.float32(phase.real),
+                np.float32(phase.imag),
+                spectrum[u, 0, v],
+                spectrum[u, 1, v],
+            )
             for c in range(channels):
                 real[c], imaginary[c] = real[c] * cos - imaginary[c] * sin, real[c] * sin + imaginary[c] * cos
             phase *= step

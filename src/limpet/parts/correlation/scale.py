@@ -19,7 +19,7 @@ from limpet.parts.window import Window
 SCALES, STEP, TILE_CELLS = 17, 1.04, 6
 """The sizes tried, the ratio of each to the next, and the cells along each side of one."""
 SCALE_SIGMA, SCALE_RIDGE, CONTEXT = 1.0, 1e-3, 1.1
-RINGS, SPOKES, INNERMOST, OUTERMOST = 19, 41, 0.12, 0.8
+RINGS, SPOKES, INNERMOST, OUTERMOST = 19, 41, 0.2, 0.9
 """The log-polar grid in cells, and its radii in target sizes."""
 WHITENING, PEAK_SIGMA = 0.3, 0.7
 

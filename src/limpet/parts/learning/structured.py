@@ -13,7 +13,7 @@ from limpet.parts.algebra import multiply
 from limpet.parts.jit import kernel
 
 REVISITS, POLISHES = 4, 10
-"""Old patterns in which a new support vector is sought after each new one, and steps among the present ones for each."""
+"""Old patterns in which a support vector is sought after each new one, and steps among the present ones."""
 
 
 class _Supports(NamedTuple):
@@ -32,9 +32,9 @@ class StructuredSVM:
     """The kernel is `exp(-sharpness * squared distance)`, and `limit` is the SVM's C."""
 
     def __init__(self, length: int, budget: int, sharpness: float, limit: float, seed: int) -> None:
-        size, self._budget, self._sharpness, self._limit = budget + 2, budget, np.float32(sharpness), limit
+        size, self._budget, self._sharpness, self._limit = budget + 2, budget, sharpness, limit
         self._supports = _Supports(
-            np.zeros((size, length), np.float32), *np.full((2, size), -1), *np.zeros((2, size)), np.zeros((size, size))
+            np.zeros((size, length), np.float32), np.full(size, -1), np.full(size, -1), np.zeros(size), np.zeros(size), np.zeros((size, size))
         )
         self._patterns: dict[int, tuple[Array, Array]] = {}
         self._random, self._count = np.random.default_rng(seed), 0
