@@ -3,7 +3,7 @@
 import numpy as np
 
 from limpet.core.frame import Array, Frame
-from limpet.parts.hog import CELL, CHANNELS, RIM, hog
+from limpet.parts.hog import CELL, RIM, hog
 from limpet.parts.jit import kernel
 from limpet.parts.lanes import LANES, load, splat, store, total
 from limpet.parts.lens import Lens
@@ -26,7 +26,7 @@ class Candidates:
 
     def describe(self, boxes: Array) -> Array:
         """(n, length), each with a mean of 0 and a length of 1."""
-        return _describe(self._cells, boxes / CELL - (1, 1, 0, 0), GRID)
+        return describe(self._cells, boxes, GRID)
 
     def overlaps(self, boxes: Array) -> Array:
         """With `middle`."""
@@ -34,9 +34,14 @@ class Candidates:
         return np.array([window.overlap(Window(*box)) for box in boxes.tolist()])
 
 
+def describe(cells: Array, boxes: Array, grid: int) -> Array:
+    """Each box, in the pixels of a square map's patch, as `grid` by `grid` cells with a mean of 0 and a length of 1."""
+    return _describe(cells, boxes / CELL - (1, 1, 0, 0), grid)
+
+
 @kernel
 def _describe(cells: Array, boxes: Array, grid: int) -> Array:
-    side, length = len(cells), grid * grid * CHANNELS
+    side, channels, length = len(cells), cells.shape[2], grid * grid * cells.shape[2]
     out = np.empty((len(boxes), length), np.float32)
     for n in range(len(boxes)):
         sums, squares, to = splat(0.0), splat(0.0), n * length
@@ -46,11 +51,11 @@ def _describe(cells: Array, boxes: Array, grid: int) -> Array:
             for column in range(grid):
                 x = boxes[n, 0] + ((column + 0.5) / grid - 0.5) * boxes[n, 2]
                 x = min(x, side - 1.001) if x > 0 else 0.0
-                first, across, down = (int(y) * side + int(x)) * CHANNELS, splat(x - int(x)), splat(y - int(y))
-                for at in range(first, first + CHANNELS, LANES):
-                    upper, lower = load(cells, at), load(cells, at + side * CHANNELS)
-                    upper += across * (load(cells, at + CHANNELS) - upper)
-                    lower += across * (load(cells, at + (side + 1) * CHANNELS) - lower)
+                first, across, down = (int(y) * side + int(x)) * channels, splat(x - int(x)), splat(y - int(y))
+                for at in range(first, first + channels, LANES):
+                    upper, lower = load(cells, at), load(cells, at + side * channels)
+                    upper += across * (load(cells, at + channels) - upper)
+                    lower += across * (load(cells, at + (side + 1) * channels) - lower)
                     value = upper + down * (lower - upper)
                     store(out, to, value)
                     sums, squares, to = sums + value, squares + value * value, to + LANES

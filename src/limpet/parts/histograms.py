@@ -76,11 +76,17 @@ def mean_shift(
     return x, y
 
 
+@kernel
 def quarters(bins: Array, box: Array) -> Array:
     """(4, colours): a histogram for each quarter of a box, which is x, y, width and height."""
     counts, spots = np.zeros((4, BINS**3), np.float32), np.empty((4, SPOTS * SPOTS), np.int32)
-    _read_spots(bins, box, spots)
-    np.add.at(counts, (np.arange(4)[:, None], spots), 1 / SPOTS**2)
+    moved = box.copy()
+    for n in range(9):  # between the samples too
+        moved[0], moved[1] = box[0] + (n % 3 - 1) * box[2] / (6 * SPOTS), box[1] + (n // 3 - 1) * box[3] / (6 * SPOTS)
+        _read_spots(bins, moved, spots)
+        for quarter in range(4):
+            for spot in spots[quarter]:
+                counts[quarter, spot] += 1 / (9 * SPOTS * SPOTS)
     return counts
 
 

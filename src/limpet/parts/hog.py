@@ -31,11 +31,15 @@ SHADES, FIRST_HALF = np.r_[np.zeros(14), 1, -1].astype(np.float32), (np.arange(L
 
 def hog(patch: Array, colour: float = 0.0) -> Array:
     """(rows, columns, 32) of a (1 or 3, height, width) patch in which white is 1. `colour` weighs the last 8."""
-    rows, columns = (patch.shape[1] - RIM) // CELL, (patch.shape[2] - RIM) // CELL
-    out = _normalised(_histograms(patch, rows, columns, VOTES), FIRST_HALF)
+    out = _normalised(directions(patch), FIRST_HALF)
     if colour:
         _add_colours(patch, colour, HUES, SHADES, out)
     return out
+
+
+def directions(patch: Array) -> Array:
+    """(rows, columns, 16): the cells' plain sums of gradients."""
+    return _histograms(patch, (patch.shape[1] - RIM) // CELL, (patch.shape[2] - RIM) // CELL, VOTES)[1:-1]
 
 
 @kernel
@@ -79,10 +83,10 @@ def _histograms(patch: Array, rows: int, columns: int, votes: Array) -> Array:
 @kernel
 def _normalised(sums: Array, first_half: Array) -> Array:
     """Each cell is divided by the energy of each of the four blocks that hold it, clipped, and summed over those."""
-    rows, columns = len(sums) - 2, sums.shape[1]
+    rows, columns = len(sums), sums.shape[1]
     out, energy = np.empty((rows, columns, CHANNELS), np.float32), np.empty((rows, columns), np.float32)
     for cell in range(rows * columns):
-        signed = load(sums, (cell + columns) * LANES)
+        signed = load(sums, cell * LANES)
         store(out, cell * CHANNELS, signed)
         store(out, cell * CHANNELS + LANES, signed)
     for cell in range(rows * columns):

@@ -77,3 +77,9 @@ class Window(NamedTuple):
 
     def estimate(self, confidence: float, status: Status = Status.TRACKED) -> Estimate:
         return Estimate(*self[:5], confidence, status, self.pixel_aspect)
+
+
+class Guess(NamedTuple):
+    window: Window
+    score: float
+    """0 for nothing, and more for a better fit."""

@@ -42,6 +42,13 @@ TRACKERS = {
     "particle": Entry("trackers.particle:Particle", "place, size", "ST0*", "particle filter on colours"),
     "aest": Entry("trackers.aest:AEST", "place, size", "ST1*", "LapRLS on examples that it chooses"),
     "two-stage": Entry("trackers.two_stage:TwoStage", "place, size", "ST1*", "an SVM, then LapRLS"),
+    "tld": Entry("trackers.tld:TLD", "place, size", "LT1", "median flow and a learned cascade"),
+    "alien": Entry("trackers.alien:ALIEN", "place, size, angle", "LT1", "stores of object and context keypoints"),
+    "cmt": Entry("trackers.cmt:CMT", "place, size, angle", "LT1", "keypoints clustered by their votes"),
+    "lct": Entry("trackers.lct:LCT", "place, size", "LT1", "a fast and a slow filter, and ferns"),
+    "muster": Entry("trackers.muster:MUSTer", "place, size", "LT1", "a filter, and keypoints as memory"),
+    "fucolot": Entry("trackers.fucolot:FuCoLoT", "place, size", "LT1", "filters at several time scales"),
+    "otr": Entry("trackers.otr:OTR", "place, size", "LT1", "depth, a point cloud, a filter for each view"),
 }
 
 

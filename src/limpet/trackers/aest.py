@@ -9,8 +9,8 @@ from limpet.parts.algebra import multiply
 from limpet.parts.candidates import Candidates
 from limpet.parts.learning.linear import laprls, most_informative
 from limpet.parts.particles import Particles
-from limpet.parts.window import Window
-from limpet.trackers.follower import Follower, Guess
+from limpet.parts.window import Guess, Window
+from limpet.trackers.follower import Follower
 
 POOL, CHOSEN = 64, 10
 """Boxes drawn around the target for each lesson, and how many of them are labelled."""

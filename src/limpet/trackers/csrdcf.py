@@ -7,8 +7,8 @@ from limpet.parts.correlation.cells import Cells
 from limpet.parts.correlation.confined import ReliableFilter
 from limpet.parts.correlation.palette import Palette, reliability_mask
 from limpet.parts.correlation.scale import ScaleFilter
-from limpet.parts.window import Window
-from limpet.trackers.follower import Follower, Guess
+from limpet.parts.window import Guess, Window
+from limpet.trackers.follower import Follower
 
 CELLS, COLOUR = 39, 0.25
 SHARPNESS = 11.0
@@ -36,18 +36,21 @@ class CSRDCF(Follower):
         self.cells = Cells.of_hog(frame, window, CELLS, self.padding, COLOUR)
         sample = self.cells.take(frame, window)
         self.filter, self.palette = ReliableFilter(self.cells, SHARPNESS), Palette(self.cells)
-        self.filter.absorb(self.filter.solve(sample, self.mask()), 1.0)
-        self.scale = ScaleFilter(frame, window)
+        self.solution = self.filter.solve(sample, self.mask())
+        self.filter.absorb(self.solution, 1.0)
+        self._scale = ScaleFilter(frame, window)
 
     def locate(self, frame: Frame, window: Window) -> Guess:
-        window, peak = self.cells.follow(window, self.filter.respond(self.cells.take(frame, window)))
-        return Guess(self.scale.resize(frame, window), peak.height)
+        self.response = self.filter.respond(self.cells.take(frame, window))
+        window, self.peak = self.cells.follow(window, self.response)
+        return Guess(self._scale.resize(frame, window), self.peak.height)
 
     def learn(self, frame: Frame, window: Window) -> None:
         sample = self.cells.retake(frame, window)
         self.palette.learn(COLOUR_RATE)
-        self.filter.absorb(self.filter.solve(sample, self.mask()), self.learning_rate)
-        self.scale.learn(SCALE_RATE)
+        self.solution = self.filter.solve(sample, self.mask())
+        self.filter.absorb(self.solution, self.learning_rate)
+        self._scale.learn(SCALE_RATE)
 
     def mask(self) -> Array:
         """The cells of the target's box that are the target."""

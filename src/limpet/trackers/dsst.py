@@ -6,8 +6,8 @@ from limpet.core.frame import Frame
 from limpet.parts.correlation.cells import Cells
 from limpet.parts.correlation.filters import LinearFilter
 from limpet.parts.correlation.scale import ScaleFilter
-from limpet.parts.window import Window
-from limpet.trackers.follower import Follower, Guess
+from limpet.parts.window import Guess, Window
+from limpet.trackers.follower import Follower
 
 CELLS, COLOUR = 31, 0.25
 SHARPNESS, RIDGE = 13.0, 0.003

@@ -2,33 +2,39 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from limpet.core.estimate import Estimate, Status
 from limpet.core.frame import Frame
 from limpet.core.shapes import Point, Shape
 from limpet.parts.gauge import Gauge
-from limpet.parts.window import Window
+from limpet.parts.window import Guess, Window
 from limpet.trackers.recipe import Recipe
 
 
-class Guess(NamedTuple):
-    window: Window
-    score: float
-    """By the method's own measure: 0 for nothing, and more for a better fit."""
-
-
 @dataclass(kw_only=True)
-class Follower(Recipe):
-    """A recipe is `begin`, `locate` and `learn`. `learn` comes straight after the `locate` that it learns from."""
+class Windowed(Recipe):
+    """A method that follows a box, and so follows a point by a box around it."""
 
     window: float = 32.0
     """The side of the box in which a point is followed, in pixels."""
     threshold: float = 0.25
-    """The confidence under which the target is lost and nothing is learned. At 0 it is never lost."""
+    """The confidence under which the target is lost, and nothing is learned."""
 
     def __post_init__(self) -> None:
         self.check_settings(window=(4, 1000), threshold=(0, 1))
+
+    def window_on(self, frame: Frame, shape: Shape) -> Window:
+        self._point = isinstance(shape, Point)
+        return Window.on(shape, frame.pixel_aspect, self.window)
+
+    def answer(self, guess: Guess, held: bool) -> Estimate:
+        shown = guess.window.reshaped(0, 0) if self._point else guess.window
+        return shown.estimate(guess.score, Status.TRACKED if held else Status.LOST)
+
+
+@dataclass(kw_only=True)
+class Follower(Windowed):
+    """A recipe is `begin`, `locate` and `learn`. `learn` comes straight after the `locate` that it learns from."""
 
     @abstractmethod
     def begin(self, frame: Frame, window: Window) -> None:
@@ -43,7 +49,7 @@ class Follower(Recipe):
         """The target is in this window."""
 
     def start(self, frame: Frame, shape: Shape) -> None:
-        self._point, self._last = isinstance(shape, Point), Window.on(shape, frame.pixel_aspect, self.window)
+        self._last = self.window_on(frame, shape)
         self.begin(frame, self._last)
         self._gauge = Gauge(self.locate(frame, self._last).score)
 
@@ -55,8 +61,4 @@ class Follower(Recipe):
         if held:
             self._gauge.note(score)
             self.learn(frame, found)
-        return self.answer(self._last, confidence, held)
-
-    def answer(self, window: Window, confidence: float, held: bool) -> Estimate:
-        shown = window.reshaped(0, 0) if self._point else window
-        return shown.estimate(confidence, Status.TRACKED if held else Status.LOST)
+        return self.answer(Guess(self._last, confidence), held)

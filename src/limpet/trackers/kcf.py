@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from limpet.core.frame import Frame
 from limpet.parts.correlation.cells import Cells
 from limpet.parts.correlation.filters import KernelFilter
-from limpet.parts.window import Window
-from limpet.trackers.follower import Follower, Guess
+from limpet.parts.window import Guess, Window
+from limpet.trackers.follower import Follower
 
 CELLS, COLOUR = 29, 0.25
 SHARPNESS = 11.0

@@ -10,8 +10,8 @@ from limpet.parts.correlation.cells import Cells
 from limpet.parts.correlation.confined import TiedFilter
 from limpet.parts.correlation.palette import Palette
 from limpet.parts.correlation.scale import LogPolar
-from limpet.parts.window import Window
-from limpet.trackers.follower import Follower, Guess
+from limpet.parts.window import Guess, Window
+from limpet.trackers.follower import Follower
 
 CELLS, COLOUR = 39, 0.25
 SHARPNESS = 12.0

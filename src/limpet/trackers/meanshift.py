@@ -6,8 +6,8 @@ from limpet.core.frame import Array, Frame
 from limpet.parts.algebra import blend
 from limpet.parts.histograms import background_weights, histogram, likeness, mean_shift, take_bins
 from limpet.parts.lens import Lens
-from limpet.parts.window import Window
-from limpet.trackers.follower import Follower, Guess
+from limpet.parts.window import Guess, Window
+from limpet.trackers.follower import Follower
 
 PIXELS, PADDING = 72, 2.2
 ZOOM, ZOOM_GAIN, SURROUND = 1.1, 0.06, 0.5

@@ -7,8 +7,8 @@ import numpy as np
 from limpet.core.frame import Frame
 from limpet.parts.flock import Flock, median, zoom_and_turn
 from limpet.parts.lens import Lens
-from limpet.parts.window import Window
-from limpet.trackers.follower import Follower, Guess
+from limpet.parts.window import Guess, Window
+from limpet.trackers.follower import Follower
 
 PIXELS, PADDING, LEVELS, SIDE = 81, 1.5, 3, 8
 """The patch's side and its background in target sizes; its pyramid's levels; and each point's window."""

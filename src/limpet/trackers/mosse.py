@@ -10,8 +10,8 @@ from limpet.parts.correlation.cells import Cells
 from limpet.parts.correlation.filters import LinearFilter
 from limpet.parts.lens import Lens
 from limpet.parts.peaks import sidelobe_ratio
-from limpet.parts.window import Window
-from limpet.trackers.follower import Follower, Guess
+from limpet.parts.window import Guess, Window
+from limpet.trackers.follower import Follower
 
 PIXELS, SHARPNESS, RIDGE = 47, 14.0, 0.01
 """The patch's side; the target's mean side over the deviation of the wanted peak; and the filter's regularisation."""

@@ -10,8 +10,8 @@ from limpet.parts.histograms import quarter_likeness, quarters, take_bins
 from limpet.parts.kalman import MODELS
 from limpet.parts.lens import Lens
 from limpet.parts.particles import Particles
-from limpet.parts.window import Window
-from limpet.trackers.follower import Follower, Guess
+from limpet.parts.window import Guess, Window
+from limpet.trackers.follower import Follower
 
 PIXELS, PADDING = 72, 2.0
 SHARPNESS, ZOOM = 60.0, 0.005
@@ -26,7 +26,7 @@ class Particle(Follower):
     """More are steadier, and cost time in proportion."""
     motion: str = "constant-velocity"
     """How each moves: random-walk, constant-velocity or constant-acceleration."""
-    spread: float = 0.1
+    spread: float = 0.13
     """The deviation of each one's random step, in target sizes."""
     learning_rate: float = 0.01
     """More follows a changing light sooner, and drifts sooner too."""

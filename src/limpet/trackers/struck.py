@@ -11,8 +11,8 @@ from limpet.parts.lanes import LANES
 from limpet.parts.learning.structured import StructuredSVM
 from limpet.parts.lens import Lens
 from limpet.parts.peaks import find_peak
-from limpet.parts.window import Window
-from limpet.trackers.follower import Follower, Guess
+from limpet.parts.window import Guess, Window
+from limpet.trackers.follower import Follower
 
 TARGET, SEARCH, TEACH = 24, 24, 30
 """In the patch's pixels: the target's side, how far it is sought, and how far off the wrong examples lie."""
