@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from limpet.cli.display import progress_bar, say
-from limpet.cli.options import FORMS, FieldOrder, Fps, Settings, VideoArgument, parse_settings, parse_targets
+from limpet.cli.options import FORMS, FieldOrder, Fps, Settings, VideoArgument, parse_numbers, parse_settings, parse_targets
 from limpet.core.errors import LimpetError
 
 if TYPE_CHECKING:
@@ -37,18 +37,24 @@ def track(
     step: Annotated[int, typer.Option(metavar="N", help="Track every N-th frame.")] = 1,
     fps: Fps = None,
     field_order: FieldOrder = None,
+    depth: Annotated[
+        Path | None, typer.Option(metavar="SOURCE", help="A folder or video of 16-bit depth frames, for otr.")
+    ] = None,
+    intrinsics: Annotated[str | None, typer.Option(metavar="FX,FY,CX,CY", help="The camera's, with --depth.")] = None,
     overlay: Annotated[Path | None, typer.Option(metavar="OUT.mp4", help="Also draw the tracks on the video.")] = None,
     plot: Annotated[Path | None, typer.Option(metavar="OUT.png", help="Also plot path, position, confidence.")] = None,
 ) -> None:
     """Follow boxes and points through a video, and write their paths as CSV."""
     is_project = video.endswith(".limpet.json")
-    if is_project and (box or point or stop or tracker != "default" or fps or field_order):
+    if is_project and (box or point or stop or tracker != "default" or fps or field_order or depth):
         raise LimpetError("A project holds its own marks, trackers and clock; change them with limpet view.")
     if not (box or point or is_project):
         raise LimpetError(
             f"There is nothing to track; click targets with limpet view, or add --box {FORMS['box']} "
             f"or --point {FORMS['point']}."
         )
+    if depth and tracker != "otr":
+        raise LimpetError(f"The tracker {tracker} makes no use of depth; add --tracker otr.")
     targets, chosen = parse_targets(box or [], point or [], stop or [], start), parse_settings(settings or [])
 
     from limpet.run.api import track as run
@@ -62,7 +68,8 @@ def track(
         project = Project.open(Path(video))
         source, targets, trackers = project.video, project.marks, project.trackers
     else:
-        source = Video(video, fps=fps, field_order=field_order)
+        pinhole = parse_numbers("--intrinsics", intrinsics, "FX,FY,CX,CY") if intrinsics else None
+        source = Video(video, fps=fps, field_order=field_order, depth=depth, intrinsics=pinhole)
     output = output or Path(f"{source.path.resolve().stem if source.path else 'live'}.tracks.csv")
     table = None if output == Path("-") else output
     for path, endings in ((overlay, OVERLAY_ENDINGS), (plot, PLOT_ENDINGS)):
@@ -70,7 +77,7 @@ def track(
             check_ending(path, endings)
     if overlay and not source.seekable:
         raise LimpetError(f"An overlay needs {source.name} a second time; record it to a file, and track that.")
-    check_outputs_of(source.path, [*(files_of(table) if table else ()), *filter(None, (overlay, plot))])
+    check_outputs_of(source.path, [*(files_of(table) if table else ()), *filter(None, (overlay, plot))], *filter(None, [depth]))
     try:
         with progress_bar("Tracking") as progress:
             tracks = run(

@@ -41,6 +41,16 @@ class Plane(NamedTuple):
         return self.pixels().take(self.to_rgb.argmax(0), axis=2)
 
 
+class Depth(NamedTuple):
+    """Each pixel's distance along the camera's axis, in any unit and 0 where unknown; and the pinhole, in pixels."""
+
+    values: Array
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+
+
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
 class Frame:
     """A picture with its time. Trackers resample small windows from its planes; only `rgb` converts all of it."""
@@ -57,6 +67,7 @@ class Frame:
     """A pixel's width over its height."""
     render: Callable[[], Array] | None = None
     """How `rgb` is made, for any picture but a plain array."""
+    depth: Depth | None = None
 
     @staticmethod
     def of(image: "Frame | Array", *, bgr: bool = False) -> "Frame":

@@ -20,17 +20,14 @@ from limpet.parts.window import Window
 CELLS, PADDING = 36, 2.0
 LAYERS = ((1.0, 1.3, 16.0), (1.3, 2.0, 22.0))
 """For each: the two blurs that are subtracted, of which the second is added to the first, and the descriptor's side."""
-MOST, FAINTEST = 400, 3e-4
-LENGTH = 256
+MOST, FAINTEST = 360, 3e-4
+LENGTH = 128
 
 
 class Keypoints(NamedTuple):
     places: Array
     """(n,) complex: x + iy in the picture, with x stretched to square pixels."""
     descriptors: Array
-
-    def chosen(self, which: Array) -> "Keypoints":
-        return Keypoints(self.places[which], self.descriptors[which])
 
 
 class Matches(NamedTuple):
@@ -59,7 +56,10 @@ class KeypointFinder:
         boxes = np.concatenate(found)
         boxes = boxes[np.argsort(-boxes[:, 4], kind="stable")[:MOST], :4]
         x, y = window.matrix(self.lens.target, self.lens.middle) @ np.vstack([boxes[:, :2].T, np.ones(len(boxes))])
-        return Keypoints(x * window.pixel_aspect + 1j * y, describe(np.sqrt(directions(patch)), boxes, 4))
+        sixteen = describe(np.sqrt(directions(patch)), boxes, 4)
+        eight = sixteen[:, ::2] + sixteen[:, 1::2]
+        eight /= np.sqrt(np.einsum("ij,ij->i", eight, eight) + np.float32(1e-6))[:, None]
+        return Keypoints(x * window.pixel_aspect + 1j * y, eight)
 
 
 def nearest(descriptors: Array, known: Array) -> Matches:

@@ -10,9 +10,9 @@ from limpet.parts.keypoint_memory import KeypointMemory
 from limpet.parts.window import Guess, Window
 from limpet.trackers.long_term import Detector, LongTermRecipe, Rule, ShortTerm, best_of, ramp
 
-FEWEST, ENOUGH = 2.0, 14.0
+FEWEST, ENOUGH = 4.0, 20.0
 """The inliers at which confidence is 0 and 1."""
-COVERED = 0.5
+COVERED = 0.2
 """With more intruders than this for each inlier, the target is taken to be partly covered."""
 RESUME, JUMP = 0.4, 0.55
 

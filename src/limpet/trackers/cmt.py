@@ -14,7 +14,7 @@ from limpet.parts.keypoints import KeypointFinder, distance, nearest
 from limpet.parts.window import Guess, Window
 from limpet.trackers.long_term import Detector, LongTermRecipe, Rule, ShortTerm, best_of, ramp
 
-FARTHEST, RATIO, FARTHEST_NEARBY = 0.9, 0.85, 0.85
+FARTHEST, RATIO, FARTHEST_NEARBY = 0.82, 0.85, 0.77
 """A match is nearer than this, and than this share of the second best; and the limit once its place is known."""
 CUTOFF, NEARBY, MISS = 0.08, 0.15, 1.5
 """In target sizes: the step that joins two votes, and how far a point may be from its place. Then the largest miss."""

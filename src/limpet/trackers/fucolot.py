@@ -71,8 +71,11 @@ class FilterDetector:
 
     def learn(self, frame: Frame, window: Window) -> None:
         self._gauge.note(self._judged)
+        self.refresh()
+
+    def refresh(self) -> None:
         self._lessons += 1
-        for period, each in zip(PERIODS, self.filters, strict=False):
+        for period, each in zip(PERIODS, self.filters, strict=True):
             if period and self._lessons % period == 0:
                 each.absorb(self._short.solution, DETECTOR_RATE)
 

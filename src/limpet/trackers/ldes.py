@@ -14,7 +14,7 @@ from limpet.parts.window import Guess, Window
 from limpet.trackers.follower import Follower
 
 CELLS, COLOUR = 39, 0.25
-SHARPNESS = 12.0
+SHARPNESS = 13.5
 """The target's mean side over the deviation of the wanted peak."""
 COLOUR_WEIGHT, COLOUR_RATE = 0.25, 0.05
 SHAPE_GAIN, SHAPE_RATE = 0.4, 0.012

@@ -11,11 +11,11 @@ from limpet.parts.window import Guess, Window
 from limpet.trackers.long_term import Detector, LongTermRecipe, Rule, ShortTerm, best_of, ramp
 from limpet.trackers.medianflow import MedianFlow
 
-NOTHING, CERTAIN = 0.4, 0.8
+NOTHING, CERTAIN = 0.5, 0.85
 """The nearest-neighbour scores at which confidence is 0 and 1."""
 FLOWING, CARRIED = 0.45, 0.3
 """The score of a flock that is still whole, and the confidence that this alone gives."""
-RESUME, JUMP, TEACH, BETTER = 0.5, 0.62, 0.35, 0.08
+RESUME, JUMP, TEACH, BETTER = 0.5, 0.62, 0.35, 0.03
 ZOOMS = (1 / 1.15, 1.15)
 
 

@@ -25,6 +25,8 @@ class Meta:
     fps: float | None = None
     """The rate that the user set in place of the source's clock."""
     field_order: str = "progressive"
+    depth: dict[str, Any] | None = None
+    """Its `source` and the camera's `intrinsics`, if there was any."""
     marks: dict[str, list[Mark]] = field(default_factory=dict)
     tracker: str | dict[str, str] = "default"
     settings: dict[str, Any] = field(default_factory=dict)
@@ -37,7 +39,8 @@ class Meta:
     @classmethod
     def of(cls, video: Video, **run: Any) -> "Meta":
         picture = {name: getattr(video, name) for name in ("width", "height", "pixel_aspect", "fps", "field_order")}
-        return cls(source=video.location, rate=video.own_rate, **picture, **run)
+        depth = video.depth and {"source": video.depth.video.location, "intrinsics": list(video.depth.intrinsics)}
+        return cls(source=video.location, depth=depth, rate=video.own_rate, **picture, **run)
 
     def save(self, path: Path) -> None:
         marks = {name: [mark_as_json(mark) for mark in marks] for name, marks in self.marks.items()}

@@ -16,6 +16,7 @@ from limpet.core.limits import cores
 from limpet.video import fields, stills
 from limpet.video.ahead import read_ahead
 from limpet.video.arrays import IndexedReader, IterableReader
+from limpet.video.depth import DepthSource
 from limpet.video.reader import Reader
 from limpet.video.spool import MEMORY, Spool, size_of
 
@@ -32,10 +33,11 @@ class Video:
     its fields as frames.
 
     `fps` replaces the source's clock, in these frames a second. `field_order` is "tff", "bff" or "progressive"; by
-    default it is told from the flags and from moving pictures across the file.
+    default it is told from the flags and from moving pictures across the file. `depth` is a source of 16-bit frames
+    that are registered to this one's, and `intrinsics` are then the camera's fx, fy, cx and cy in pixels.
     """
 
-    def __init__(self, source: Source, *, fps: float | None = None, field_order: str | None = None) -> None:
+    def __init__(self, source: Source, *, fps: float | None = None, field_order: str | None = None, depth: Source | None = None, intrinsics: Sequence[float] | None = None) -> None:
         if fps is not None and not (math.isfinite(fps) and fps > 0):
             raise SourceError(f"The frame rate must be a number above 0, not {fps}.")
         if field_order not in (None, *fields.FIELD_ORDERS):
@@ -57,6 +59,7 @@ class Video:
         self.location = None if self._in_memory else str(self.path.absolute()) if self.path else self.name
         """What to record as the source: an absolute path, or a URL without its password and query."""
         self._cursor: tuple[Frame, Iterator[Frame]] | None = None
+        self.depth = None if depth is None else DepthSource(Video(depth, field_order="progressive"), intrinsics, self)
 
     def __repr__(self) -> str:
         return f"Video({self.name!r}, {self.width}x{self.height})"
@@ -151,6 +154,10 @@ class Video:
         return self.entry_before(wanted) <= here
 
     def _split(self, stored: Frame) -> list[Frame]:
+        frames = self._fields(stored)
+        return list(map(self.depth.attach, frames)) if self.depth else frames
+
+    def _fields(self, stored: Frame) -> list[Frame]:
         first = stored.index * self._per_stored
         if self._per_stored == 1:
             return [stored.at(first, first / self.fps) if self.fps else stored]
@@ -167,7 +174,9 @@ def as_video(source: Source, fps: float | None = None, field_order: str | None =
     if isinstance(source, Video) and fps in (None, source.fps) and field_order in (None, source.field_order):
         return source
     if isinstance(source, Video) and source.path:
-        return Video(source.path, fps=fps or source.fps, field_order=field_order or source.field_order)
+        changed = Video(source.path, fps=fps or source.fps, field_order=field_order or source.field_order)
+        changed.depth = source.depth
+        return changed
     return Video(source, fps=fps, field_order=field_order)
 
 

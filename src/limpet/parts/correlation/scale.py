@@ -21,7 +21,7 @@ SCALES, STEP, TILE_CELLS = 17, 1.04, 6
 SCALE_SIGMA, SCALE_RIDGE, CONTEXT = 1.0, 1e-3, 1.1
 RINGS, SPOKES, INNERMOST, OUTERMOST = 19, 41, 0.2, 0.9
 """The log-polar grid in cells, and its radii in target sizes."""
-WHITENING, PEAK_SIGMA = 0.3, 0.7
+WHITENING, PEAK_SIGMA = 0.05, 0.7
 
 
 class ScaleFilter:
