@@ -8,7 +8,16 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from limpet.cli.display import progress_bar, say
-from limpet.cli.options import FORMS, FieldOrder, Fps, Settings, VideoArgument, parse_numbers, parse_settings, parse_targets
+from limpet.cli.options import (
+    FORMS,
+    FieldOrder,
+    Fps,
+    Settings,
+    VideoArgument,
+    parse_numbers,
+    parse_settings,
+    parse_targets,
+)
 from limpet.core.errors import LimpetError
 
 if TYPE_CHECKING:

@@ -27,6 +27,12 @@ ZOOM_GAIN, WIDENING_GAIN, TURN_GAIN = 0.6, 0.4, 0.7
 """The share of each measured change of shape that is taken. The rest is left to later frames to confirm."""
 CENTRING, DISTINCT = 7.0, 0.45
 """Cells moved for each unit of the colour response's slope, and the colour contrast from which that is done."""
+FAMILIAR, PEDIGREE = 0.45, 0.27
+"""Recognition by the marked memory: from which the target is not strange at all, and under which it may have been
+exchanged for something else, so that no memory of it is kept."""
+ALIEN, KIN = 0.15, 0.45
+"""Recognition by the best of the earlier memories at which confidence is capped at 0, and at 1."""
+AUDIT_EVERY, AUDIT_RATE = 3, 0.35
 
 Kept = TypeVar("Kept")
 
@@ -54,7 +60,7 @@ class Sighting(NamedTuple):
 class Appearance:
     """A working memory that learns on every frame, and copies of it from moments when it was sure.
 
-    A working memory can be led astray, by an occluder above all; the copies find the target again.
+    A working memory can be led astray, by an occluder above all; the copies notice that, and find the target again.
     """
 
     def __init__(self, frame: Frame, window: Window) -> None:
@@ -70,17 +76,45 @@ class Appearance:
         steps = np.arange(2 * MIDDLE, dtype=np.float32) - MIDDLE
         self._near = np.exp(-(steps**2 + steps[:, None] ** 2) / (2 * (SPREAD * SIDE) ** 2))
         self._anywhere = self._near**0.2
+        self._pedigree = self._kin = 0.8
+        self._recalls = self._audits = 0
+        self.look(frame, window)
+
+    @property
+    def astray(self) -> bool:
+        """Whether what is held has lately been so unlike the mark that the target is worth seeking elsewhere."""
+        return self._pedigree < PEDIGREE
+
+    @property
+    def strangeness(self) -> float:
+        """From 0 to 1: how unlike the mark it has lately been."""
+        return min(max((FAMILIAR - self._pedigree) / (FAMILIAR - PEDIGREE), 0.0), 1.0)
+
+    def kinship(self, sighting: Sighting) -> float:
+        """The most confidence that the earlier memories allow the latest sighting. They are asked every few frames."""
+        self._audits += 1
+        if self._audits % AUDIT_EVERY == 0 or self._kin < KIN:
+            first, *others = (
+                memory.recognises(sighting.view, sighting.place, self._seen, self._inside)
+                for memory in self._earlier[: 1 if min(self._pedigree, self._kin) > FAMILIAR + 0.1 else None]
+            )
+            if sighting.confidence > 0.5:
+                self._pedigree += AUDIT_RATE * (first - self._pedigree)
+                self._kin += AUDIT_RATE * (max([first, *others]) - self._kin)
+        return min(max((self._kin - ALIEN) / (KIN - ALIEN), 0.0), 1.0)
 
     def look(self, frame: Frame, window: Window, memory: Memory | None = None) -> Sighting:
         """Judge the best candidate near the window's centre, by the working memory unless another is given."""
         view, memory = self._viewer.view(frame, window), memory or self._working
         answers = memory.answers(view)
-        return self._examine(view, memory, answers, find_peak(memory.blend(answers), self._near))
+        self.latest = self._examine(view, memory, answers, find_peak(memory.blend(answers), self._near))
+        return self.latest
 
-    def recall(self, view: View, least: float) -> Sighting | None:
-        """The best candidate anywhere in a view by any memory, if its peak is over `least`."""
-        options = []
-        for memory in (self._working, *self._earlier):
+    def recall(self, view: View, least: float, every: bool = False) -> Sighting | None:
+        """The best candidate anywhere in a view, if its peak is over `least`: by `every` memory, or by a few in turn."""
+        options, self._recalls = [], self._recalls + 1
+        earlier = self._earlier if every else [self._earlier[0], self._earlier[self._recalls % len(self._earlier)]]
+        for memory in dict.fromkeys(earlier if self.astray else [self._working, *earlier]):
             answers = memory.answers(view)
             options.append((memory, answers, find_peak(memory.blend(answers), self._anywhere)))
         memory, answers, peak = max(options, key=lambda option: option[2].height)
@@ -94,6 +128,7 @@ class Appearance:
         if sighting.memory is not self._working:
             self._working = sighting.memory.copy()
             del self._samples[1:]
+            self._pedigree, self._kin = max(self._pedigree, FAMILIAR), max(self._kin, KIN)
         view, working = sighting.view, self._working
         self._lessons += 1
         self._viewer.adapt(view)
@@ -103,7 +138,7 @@ class Appearance:
             self._keep(self._samples, (aligned_copy(view.identity), *sighting.place), SAMPLES)
         old = self._samples[0] if self._lessons % 3 == 0 else self._random.choice(self._samples)
         working.filter.learn(*old, 0.6 * rate)
-        if self._lessons % MEMORY_EVERY == 0 and sighting.confidence > SURE and rate > 0.03:
+        if self._lessons % MEMORY_EVERY == 0 and sighting.confidence > SURE and rate > 0.03 and not self.astray:
             self._keep(self._earlier, working.copy(), MEMORIES)
 
     def _keep(self, store: list[Kept], item: Kept, size: int) -> None:

@@ -1,106 +1,136 @@
-"""Finding a lost target again, without taking a look-alike for it."""
+"""Finding a lost target again, without taking a look-alike for it. Each frame gets only a few looks."""
 
 import itertools
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from limpet.core.frame import Frame
 from limpet.parts.appearance import Appearance, Sighting
-from limpet.parts.search import sweep, tiles
-from limpet.parts.view import View
-from limpet.parts.window import Window
+from limpet.parts.memory import Memory
+from limpet.parts.scout import Scout
+from limpet.parts.search import tiles
+from limpet.parts.window import Guess, Window
 
 NEARBY, FOUND = 0.72, 0.8
-"""The confidence that a candidate needs in the window where the target was lost, and in any other."""
+"""The confidence that a candidate needs where the target was expected, and anywhere else."""
 TURNS = ((35, -35, 70, -70, 105, -105, 145, -145), (0, 20, -20, 55, -55, 90, -90, 125, -125, 180))
 CLOSE = 0.6
 """Degrees to try first, and those to try next if a peak has reached this share of the usual."""
 PROMISING = (0.32, 0.47, 0.6, 0.7)
-"""The confidence that earns a candidate each further look."""
+"""The confidence that earns a candidate each further look, which is centred on it and corrects its pose."""
 NEARLY, WATCHED = 0.6, 8
 """The confidence of a near miss, and the frames for which it is watched."""
 LEAST = 0.25
 """A peak under this share of the usual is not worth examining."""
+SWEPT, TURN_EVERY = 3, 3
+"""Places of the sweep between two of the scout's scans, and scans between two tries at other angles."""
 FIRST_SURVEY, SURVEY_EVERY = 24, 30
 """Windows around the mark that are checked for look-alikes at once, and frames between later ones."""
 DECOYS, BETTER = 32, 0.1
 """How many look-alikes are remembered, and by how much the target has to beat one whose place it takes."""
 
 
-class Finder:
-    """While the target is held, it surveys the rest of the picture: whatever resembles the target there is not it."""
+class _Chase(NamedTuple):
+    window: Window
+    memory: Memory
+    looks: int
 
-    def __init__(self, appearance: Appearance, frame: Frame, window: Window) -> None:
-        self._appearance, self._marked = appearance, window
+
+class Finder:
+    """The detector of the default tracker. It takes `looks` on a frame, each of about the cost of a normal frame.
+
+    While the target is held, it surveys the rest of the picture: whatever resembles the target there is not it.
+    """
+
+    def __init__(self, appearance: Appearance, frame: Frame, window: Window, looks: int) -> None:
+        self._appearance, self._looks, self.reach = appearance, looks, appearance.reach
+        self._scout, self._target = Scout(frame, window), window
         self._decoys: list[tuple[Window, float]] = []
         self._near_miss: tuple[Window, int] | None = None
+        self._chase: _Chase | None = None
         self._lead: tuple[float, Window | None] = 0.0, None
-        self._search: Iterator[Window] | None = None
-        self._tour, self._frames = self._tiles(frame, window), 0
+        self._plan: Iterator[Window | None] | None = None
+        self._tour, self._frames = self._tiles(frame), 0
         for _ in range(FIRST_SURVEY):
-            self._survey(frame, window)
+            self._survey(frame)
+            while self._chase:
+                self._survey(frame)
 
-    @property
-    def searching(self) -> bool:
-        return self._search is not None
+    def judge(self, frame: Frame, guess: Guess) -> float:
+        seen = self._appearance.latest
+        strayed = self._plan is not None or not self._target.holds(*guess.window[:2])
+        return 0.0 if strayed and self._is_decoy(seen) else min(guess.score, self._appearance.kinship(seen))
 
-    def held(self, frame: Frame, target: Window) -> None:
-        """Note that the target is held. This may take a view, and so ends the life of any other."""
-        self._search, self._near_miss, self._frames = None, None, self._frames + 1
-        if self._frames % SURVEY_EVERY == 0 and not self._survey(frame, target):
-            self._tour = self._tiles(frame, target)
+    def search(self, frame: Frame, places: Iterator[Window]) -> Guess | None:
+        """Earlier memories are tried on the view in which the target was missed, and then the plan goes on."""
+        if self._plan is None:
+            self._plan, self._chase = self._planned(), None
+        self._now = frame, places
+        try:
+            if self._chase is None:
+                self._consider(self._appearance.recall(self._appearance.latest.view, LEAST, every=True), 0)
+            watched = self._watched()
+            for _ in range(self._looks):
+                if self._chase is None and (window := watched.pop() if watched else next(self._plan)) is None:
+                    continue
+                seen = self._pursue(frame) if self._chase else self._glance(frame, window)
+                if seen and seen.confidence > NEARBY and not self._is_decoy(seen):
+                    return Guess(seen.window, seen.confidence)
+            return None
+        finally:
+            del self._now
 
-    def find(self, frame: Frame, view: View, windows: int, least: float) -> Sighting | None:
-        """Try earlier memories on the view in which the target was missed, and then the search's next few windows.
+    def learn(self, frame: Frame, window: Window) -> None:
+        """This may take a view, and so ends the life of any other."""
+        self._target, self._frames = window, self._frames + 1
+        if self._appearance.astray:
+            return
+        if self._plan:
+            self._plan = self._near_miss = self._chase = None
+        if self._frames % 8 == 0 and self._appearance.latest.confidence > FOUND:
+            self._scout.remember(frame, window)
+        if self._chase or self._frames % SURVEY_EVERY == 0:
+            self._survey(frame)
 
-        There are more at its start, when the target has most likely just jumped. No confidence under `least` will do.
+    def _planned(self) -> Iterator[Window | None]:
+        """The scout's suggestions, in turn with the sweep's places. None is a look that the scout has used.
+
+        The target may have turned unseen: every so often, the most promising place is tried at other angles.
         """
-        count = windows * (1 if self._search else 3)
-        self._search = self._search or self._with_turns(
-            view.window, sweep(view.window, self._marked, frame.width, frame.height, self._appearance.reach)
-        )
-        others = (
-            self._appearance.view(frame, window)
-            for window in itertools.islice(itertools.chain(self._watched(), self._search), count)
-        )
-        for each in itertools.chain([view], others):
-            sighting = self._inspect(frame, each, max(NEARBY if each is view else FOUND, least))
-            if sighting and not self.is_decoy(sighting):
-                return sighting
-        return None
+        last, self._lead = self._target, (0.0, None)
+        for count, area in enumerate(self._scout.areas(last, self._now[0].width, self._now[0].height), 1):
+            suggestions = self._scout.scan(self._now[0], *area)
+            yield None
+            yield from suggestions
+            for _ in range(SWEPT):
+                yield next(self._now[1])
+            if count % TURN_EVERY == 1:
+                for least, turns in zip((LEAST, CLOSE), TURNS, strict=True):
+                    if (lead := self._lead[1]) and self._lead[0] > least:
+                        yield from (last.at(lead.x, lead.y).reshaped(1, 1, degrees) for degrees in turns)
+                self._lead = 0.0, None
 
-    def is_decoy(self, sighting: Sighting) -> bool:
-        """Whether something about as good stood in this place while the target was elsewhere."""
-        return any(
-            sighting.window.holds(place.x, place.y) and sighting.confidence < confidence + BETTER
-            for place, confidence in self._decoys
-        )
+    def _glance(self, frame: Frame, window: Window | None) -> None:
+        assert window
+        self._consider(self._appearance.recall(self._appearance.view(frame, window), LEAST), 0)
 
-    def _with_turns(self, last: Window, windows: Iterator[Window]) -> Iterator[Window]:
-        """The target may have turned unseen: every so often, the most promising place is tried at other angles.
+    def _pursue(self, frame: Frame) -> Sighting:
+        assert self._chase
+        window, memory, looks = self._chase
+        seen = self._appearance.look(frame, window.kept_in(frame.width, frame.height), memory)
+        self._consider(seen, looks)
+        return seen
 
-        If that comes close, the angles in between are tried too.
-        """
-        for count in itertools.chain([8], itertools.repeat(16)):
-            self._lead = 0.0, None
-            yield from itertools.islice(windows, count)
-            for least, turns in zip((LEAST, CLOSE), TURNS, strict=True):
-                if (lead := self._lead[1]) and self._lead[0] > least:
-                    yield from (last.at(lead.x, lead.y).reshaped(1, 1, degrees) for degrees in turns)
-
-    def _inspect(self, frame: Frame, view: View, least: float) -> Sighting | None:
-        """The view's best candidate, if it stands up to further looks that are centred on it and correct its pose."""
-        seen = self._appearance.recall(view, LEAST)
-        if seen and seen.peak > self._lead[0]:
+    def _consider(self, seen: Sighting | None, looks: int) -> None:
+        self._chase = None
+        if seen is None or self._is_decoy(seen):
+            return
+        if not looks and seen.peak > self._lead[0]:
             self._lead = seen.peak, seen.window
-        for bar in PROMISING:
-            if seen is None or seen.confidence < bar:
-                break
-            seen = self._appearance.look(frame, seen.window.kept_in(frame.width, frame.height), seen.memory)
-            if seen.confidence > least:
-                return seen
-        if seen and seen.confidence > NEARLY and self._search and self._near_miss is None:
+        if looks < len(PROMISING) and seen.confidence >= PROMISING[looks]:
+            self._chase = _Chase(seen.window, seen.memory, looks + 1)
+        elif seen.confidence > NEARLY and self._plan and self._near_miss is None:
             self._near_miss = seen.window, WATCHED
-        return None
 
     def _watched(self) -> list[Window]:
         """A near miss is looked at again for a few frames: it may be the target, still half hidden."""
@@ -108,18 +138,28 @@ class Finder:
             return []
         window, frames = self._near_miss
         self._near_miss = (window, frames - 1) if frames > 1 else None
-        return [window]
+        return [window] * (frames % 2)
 
-    def _tiles(self, frame: Frame, target: Window) -> Iterator[Window]:
-        return itertools.islice(tiles(target, frame.width, frame.height, self._appearance.reach), 1, None)
+    def _is_decoy(self, sighting: Sighting) -> bool:
+        """Whether something about as good stood in this place while the target was elsewhere."""
+        return any(
+            sighting.window.holds(place.x, place.y) and sighting.confidence < confidence + BETTER
+            for place, confidence in self._decoys
+        )
 
-    def _survey(self, frame: Frame, target: Window) -> bool:
-        """Check the tour's next window; False if the tour is over."""
-        place = next(self._tour, None)
-        if place is None:
-            return False
-        sighting = self._inspect(frame, self._appearance.view(frame, target.at(place.x, place.y)), FOUND)
-        self._decoys = [decoy for decoy in self._decoys[-DECOYS:] if not place.reshaped(2, 2).holds(*decoy[0][:2])]
-        if sighting and not target.reshaped(1.5, 1.5).holds(*sighting.window[:2]):
-            self._decoys.append((sighting.window, sighting.confidence))
-        return True
+    def _tiles(self, frame: Frame) -> Iterator[Window]:
+        return itertools.islice(tiles(self._target, frame.width, frame.height, self.reach), 1, None)
+
+    def _survey(self, frame: Frame) -> None:
+        """One look for look-alikes: at the tour's next window, or again at something that was promising there."""
+        if self._chase:
+            seen = self._pursue(frame)
+            if seen.confidence > FOUND:
+                self._chase = None
+                if not self._target.reshaped(1.5, 1.5).holds(*seen.window[:2]):
+                    self._decoys.append((seen.window, seen.confidence))
+        elif place := next(self._tour, None):
+            self._decoys = [decoy for decoy in self._decoys[-DECOYS:] if not place.reshaped(2, 2).holds(*decoy[0][:2])]
+            self._glance(frame, self._target.at(place.x, place.y))
+        else:
+            self._tour = self._tiles(frame)

@@ -8,7 +8,7 @@ from limpet.core.frame import Array
 from limpet.parts.colours import colour_response, count_colours, new_histograms
 from limpet.parts.discriminant import Discriminant
 from limpet.parts.lanes import aligned_copy
-from limpet.parts.matching import crop, new_template
+from limpet.parts.matching import crop, new_template, similarity
 from limpet.parts.view import BORDER, CELLS, MIDDLE, View
 
 FIRST_STEPS = 6
@@ -51,6 +51,12 @@ class Memory:
         colour = np.empty((2 * MIDDLE, 2 * MIDDLE), np.float32)
         colour_response(view.bins, self._histograms, 2 * self._cells[0], 2 * self._cells[1], colour)
         return self.filter.respond(view.identity), colour
+
+    def recognises(self, view: View, place: tuple[float, float], seen: Array, inside: Array) -> float:
+        """How much what is at a place is like this memory, by the filter and the template: about 0.8 for its own."""
+        x, y = (min(max(round(value), 1), 2 * MIDDLE - 2) for value in place)
+        peak = float(self.filter.respond(view.identity)[y - 1 : y + 2, x - 1 : x + 2].max()) / self._usual_peak
+        return (min(peak, 1.0) + similarity(self.template, seen, inside)) / 2
 
     def blend(self, answers: tuple[Array, Array]) -> Array:
         """One response, which is about 1 on the target."""

@@ -3,14 +3,12 @@
 import math
 from dataclasses import dataclass
 
-from limpet.core.estimate import Estimate, Status
 from limpet.core.frame import Frame
-from limpet.core.shapes import Shape
 from limpet.parts.anchor import Anchor
-from limpet.parts.appearance import Appearance, Sighting
-from limpet.parts.finder import Finder
-from limpet.parts.window import Window
-from limpet.trackers.recipe import Recipe
+from limpet.parts.appearance import Appearance
+from limpet.parts.finder import FOUND, Finder
+from limpet.parts.window import Guess, Window
+from limpet.trackers.long_term import Detector, LongTermRecipe, Rule, ShortTerm
 
 RESUME = 0.4
 """How much more confidence than `threshold` a lost target needs."""
@@ -25,46 +23,59 @@ SPIN, SPIN_KEPT = 0.15, 0.8
 """The share of each frame's turn that is expected again, and the share of that expectation that is kept."""
 RIGHTING = 0.3
 """Degrees a frame by which a box that lies on its side is drawn upright, so that errors in angle do not pile up."""
+REGROWTH = 0.03
+"""The share of the way to its marked size that a shrunken box goes on a frame, if it is nothing like the mark."""
 
 
 @dataclass(kw_only=True)
-class BoxTracker(Recipe):
+class BoxTracker(LongTermRecipe):
     """Learned features, a filter that is learned online, a pose by matching, and a search when the target is lost."""
 
     learning_rate: float = 0.085
-    threshold: float = 0.25
-    searches: int = 2
+    searches: int = 3
 
     def __post_init__(self) -> None:
         self.check_settings(learning_rate=(0, 1), threshold=(0, 0.8), searches=(0, 1000))
 
-    def start(self, frame: Frame, shape: Shape) -> None:
-        self._window, self._spin = Window.on(shape, frame.pixel_aspect, 32), 0.0
-        self._appearance = Appearance(frame, self._window)
-        self._anchor = Anchor(frame, self._window)
-        self._finder = Finder(self._appearance, frame, self._window)
+    def compose(self, frame: Frame, window: Window) -> tuple[ShortTerm, Detector, Rule]:
+        appearance = Appearance(frame, window)
+        keeper = _Keeper(appearance, Anchor(frame, window), window, self.learning_rate, self.threshold)
+        return keeper, Finder(appearance, frame, window, self.searches), keeper.rule
 
-    def step(self, frame: Frame) -> Estimate:
-        last = self._window
-        seen = self._appearance.look(frame, last.reshaped(1, 1, self._spin))
-        decoy = (self._finder.searching or not last.holds(*seen.window[:2])) and self._finder.is_decoy(seen)
-        strictness = STEADY * self._anchor.steadiness**2
-        needed = min(self.threshold + RESUME * self._finder.searching + strictness, 0.8)
-        if not decoy and seen.confidence >= needed:
-            self._spin = SPIN_KEPT * self._spin + SPIN * (seen.window.angle - last.angle)
-            return self._take(frame, seen)
-        self._spin *= 0.7
-        self._anchor.wake()
-        if found := self._finder.find(frame, seen.view, self.searches, needed):
-            return self._take(frame, found)
-        if not decoy and seen.confidence > FOLLOW + strictness:
-            self._window = last.at(*seen.window[:2]).kept_in(frame.width, frame.height)
-        return self._window.estimate(0.0 if decoy else seen.confidence, Status.LOST)
 
-    def _take(self, frame: Frame, sighting: Sighting) -> Estimate:
-        covered = 0.0 if self._anchor.holds else FREEZE * self._anchor.steadiness**2
-        self._appearance.learn(sighting, self.learning_rate * min(sighting.confidence / SURE, 1) * max(1 - covered, 0))
-        window = sighting.window.reshaped(1, 1, -RIGHTING * math.sin(math.radians(sighting.window.angle)))
-        self._window = self._anchor.pin(frame, window, sighting.confidence).kept_in(frame.width, frame.height)
-        self._finder.held(frame, self._window)
-        return self._window.estimate(sighting.confidence)
+class _Keeper:
+    """The short-term part. It also sets the rule, by how the target has behaved."""
+
+    def __init__(self, appearance: Appearance, anchor: Anchor, marked: Window, rate: float, threshold: float) -> None:
+        self._appearance, self._anchor, self._marked = appearance, anchor, marked
+        self._rate, self._threshold = rate, threshold
+        self._angle, self._spin, self._held = marked.angle, 0.0, True
+        self.rule = Rule(jump=FOUND, teach=0.0)
+        self._set_rule()
+
+    def locate(self, frame: Frame, window: Window) -> Guess:
+        if not self._held:
+            self._spin *= 0.7
+            self._anchor.wake()
+        seen = self._appearance.latest
+        if window is not seen.window:  # which the finder has just seen
+            seen = self._appearance.look(frame, window.reshaped(1, 1, self._spin))
+        self._held, self._angle = False, window.angle
+        return Guess(seen.window, seen.confidence)
+
+    def learn(self, frame: Frame, window: Window) -> Window:
+        appearance, anchor, seen = self._appearance, self._anchor, self._appearance.latest
+        self._held, self._spin = True, SPIN_KEPT * self._spin + SPIN * (window.angle - self._angle)
+        covered = 0.0 if anchor.holds else FREEZE * anchor.steadiness**2
+        appearance.learn(seen, self._rate * min(seen.confidence / SURE, 1) * max(1 - covered, 0))
+        # A box that loses the look it was marked on tends to close in on a part.
+        growth = max(self._marked.side / window.side, 1) ** (REGROWTH * appearance.strangeness)
+        window = window.reshaped(growth, growth, -RIGHTING * math.sin(math.radians(window.angle)))
+        window = anchor.pin(frame, window, seen.confidence)
+        self._set_rule()
+        return window
+
+    def _set_rule(self) -> None:
+        rule, strictness = self.rule, STEADY * self._anchor.steadiness**2
+        rule.trust, rule.follow = min(self._threshold + strictness, FOUND), FOLLOW + strictness
+        rule.resume, rule.doubt = min(rule.trust + RESUME, FOUND), math.inf if self._appearance.astray else 0.0

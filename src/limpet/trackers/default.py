@@ -19,7 +19,7 @@ class Default(Recipe):
     threshold: float = BoxTracker.threshold
     """For boxes: the confidence under which the target is lost."""
     searches: int = BoxTracker.searches
-    """For boxes: windows tried on each frame while it is lost. Each costs about half as much as a normal frame."""
+    """For boxes: looks taken on each frame while it is lost. Each costs about two thirds of a normal frame."""
     radius: float = PointTracker.radius
     """For points: of the narrowest window, in pixels; 0 chooses it from the picture."""
 
