@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from limpet.run.api import track as track
     from limpet.run.batch import batch as batch
     from limpet.run.registry import create as create
+    from limpet.run.wrapping import LongTerm as LongTerm
     from limpet.tracks.measuring.measure import measure as measure
     from limpet.tracks.measuring.motion import Motion as Motion
     from limpet.tracks.reading import load as load
@@ -40,6 +41,7 @@ _NAMES = {
     "run.api": ("stream", "track"),
     "run.batch": ("batch",),
     "run.registry": ("create",),
+    "run.wrapping": ("LongTerm",),
     "tracks.measuring.measure": ("measure",),
     "tracks.measuring.motion": ("Motion",),
     "tracks.reading": ("load",),

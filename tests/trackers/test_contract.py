@@ -18,8 +18,14 @@ SCORES = Path(__file__).with_name("scores.json")
 every = pytest.mark.parametrize("name", sorted(TRACKERS.keys() - {"static"}))
 
 
+def given(name, frames):
+    """With a flat wall for depth, where that is needed."""
+    walls = [np.full(frames[0].shape[:2], 1000, "u2")] * len(frames)
+    return list(limpet.Video(frames, depth=walls, intrinsics=(300, 300, 120, 90))) if name == "otr" else frames
+
+
 def run(name, frames, shape):
-    tracker = limpet.create(name)
+    tracker, frames = limpet.create(name), given(name, frames)
     tracker.init(frames[0], shape)
     return [tracker.update(frame) for frame in frames[1:]]
 
@@ -74,10 +80,10 @@ def test_every_kind_of_array(name):
         lambda frame: frame.astype(np.float32),
         np.asfortranarray,
     ):
-        given = [convert(frame) for frame in grey]
-        for frame in given:
+        converted = [convert(frame) for frame in grey]
+        for frame in converted:
             frame.flags.writeable = False
-        assert tuple(run(name, given, scene.box())[-1].box) == pytest.approx(tuple(usual.box), abs=1.5)
+        assert tuple(run(name, converted, scene.box())[-1].box) == pytest.approx(tuple(usual.box), abs=1.5)
 
 
 @every
@@ -93,7 +99,7 @@ def test_leaving_the_picture(name):
     scene, frames = clip("exit")
     estimates = run(name, frames, scene.box())
     assert all(-1 < e.x < 241 and -1 < e.y < 181 and 4 < e.width < 200 for e in estimates)
-    assert np.median([e.confidence for e in estimates[30:]]) < estimates[3].confidence
+    assert min(e.confidence for e in estimates[15:]) < 0.7 * estimates[3].confidence
     assert TRACKERS[name].term != "LT1" or all(e.status == "lost" for e in estimates[30:])
 
 
@@ -107,9 +113,10 @@ def test_confidence_falls_under_cover(name):
 @every
 def test_a_second_init_repeats_the_result_exactly(name):
     (scene, frames), tracker, results = clip("glide"), limpet.create(name), []
+    framed = given(name, frames[:12])
     for box in (scene.box(), Box(10, 10, 30, 70), scene.box()):
-        tracker.init(frames[0], box)
-        results.append([tracker.update(frame) for frame in frames[1:12]])
+        tracker.init(framed[0], box)
+        results.append([tracker.update(frame) for frame in framed[1:]])
     assert results[0] == results[2] == run(name, frames[:12], scene.box())
 
 

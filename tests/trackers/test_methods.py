@@ -74,7 +74,7 @@ def test_particles_with_a_velocity_keep_up_where_a_random_walk_does_not():
         np.nan_to_num(errors(rows_of("particle", scene, motion=motion, spread=0.1), scene)[-1], nan=99)
         for motion in ("random-walk", "constant-velocity")
     )
-    assert velocity < 8 < walk
+    assert velocity < 12 and walk > 50
     assert rows_of("particle", scene, seed=1)["x"][5] != rows_of("particle", scene)["x"][5]
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from limpet.bench.contenders import Contender, fitted
+from limpet.bench.contenders import Contender
 from limpet.bench.overlap import pixel_overlaps
 from limpet.core.errors import LimpetError
 from limpet.core.estimate import Estimate
@@ -18,6 +18,7 @@ from limpet.datasets.clip import Clip
 from limpet.datasets.regions import FAILED, NOTHING, STARTED, Mask, Region, Regions
 from limpet.run.loop import follow
 from limpet.run.plan import Plan
+from limpet.trackers.foreign import fitted
 from limpet.video.source import Video
 
 PROTOCOLS = ("one-pass", "long-term", "reset", "anchors")

@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from limpet.bench.contenders import Contender, fitted
+from limpet.bench.contenders import Contender
 from limpet.core.frame import Frame
 from limpet.datasets.regions import Mask, Region, Regions
+from limpet.trackers.foreign import fitted
 from limpet.video.stills import read_image
 
 PATIENCE = 300

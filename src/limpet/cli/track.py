@@ -86,7 +86,9 @@ def track(
             check_ending(path, endings)
     if overlay and not source.seekable:
         raise LimpetError(f"An overlay needs {source.name} a second time; record it to a file, and track that.")
-    check_outputs_of(source.path, [*(files_of(table) if table else ()), *filter(None, (overlay, plot))], *filter(None, [depth]))
+    check_outputs_of(
+        source.path, [*(files_of(table) if table else ()), *filter(None, (overlay, plot))], *filter(None, [depth])
+    )
     try:
         with progress_bar("Tracking") as progress:
             tracks = run(

@@ -1,8 +1,9 @@
 """What a target looks like, now and earlier, and the judgement of one window of a frame against that."""
 
+import itertools
 import math
 import random
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,20 +22,18 @@ SPREAD = 0.9
 """The deviation of a target's step from one frame to the next, in target sizes."""
 SAMPLES, SAMPLE_EVERY = 12, 10
 """Old views that the filter rehearses, and the lessons between additions to them."""
-MEMORIES, MEMORY_EVERY, SURE = 4, 20, 0.7
+MEMORIES, MEMORY_EVERY, SURE = 6, 20, 0.7
 """Earlier memories, the lessons between additions to them, and the confidence that an addition needs."""
 ZOOM_GAIN, WIDENING_GAIN, TURN_GAIN = 0.6, 0.4, 0.7
 """The share of each measured change of shape that is taken. The rest is left to later frames to confirm."""
 CENTRING, DISTINCT = 7.0, 0.45
 """Cells moved for each unit of the colour response's slope, and the colour contrast from which that is done."""
-FAMILIAR, PEDIGREE = 0.45, 0.27
+FAMILIAR, PEDIGREE = 0.48, 0.3
 """Recognition by the marked memory: from which the target is not strange at all, and under which it may have been
 exchanged for something else, so that no memory of it is kept."""
 ALIEN, KIN = 0.15, 0.45
 """Recognition by the best of the earlier memories at which confidence is capped at 0, and at 1."""
 AUDIT_EVERY, AUDIT_RATE = 3, 0.35
-
-Kept = TypeVar("Kept")
 
 
 class Sighting(NamedTuple):
@@ -91,7 +90,7 @@ class Appearance:
         return min(max((FAMILIAR - self._pedigree) / (FAMILIAR - PEDIGREE), 0.0), 1.0)
 
     def kinship(self, sighting: Sighting) -> float:
-        """The most confidence that the earlier memories allow the latest sighting. They are asked every few frames."""
+        """The most confidence that the earlier memories, which are asked every few frames, allow a sighting."""
         self._audits += 1
         if self._audits % AUDIT_EVERY == 0 or self._kin < KIN:
             first, *others = (
@@ -135,17 +134,21 @@ class Appearance:
         working.learn(view, sighting.answers, sighting.place, sighting.shape, sighting.likeness, rate)
         # Each lesson is followed by an old one, often the first, so that the filter does not forget.
         if self._lessons % SAMPLE_EVERY == 0:
-            self._keep(self._samples, (aligned_copy(view.identity), *sighting.place), SAMPLES)
+            if len(self._samples) >= SAMPLES:  # the first stays, and the newest for a while
+                del self._samples[self._random.randrange(1, 3 * SAMPLES // 4)]
+            self._samples.append((aligned_copy(view.identity), *sighting.place))
         old = self._samples[0] if self._lessons % 3 == 0 else self._random.choice(self._samples)
         working.filter.learn(*old, 0.6 * rate)
         if self._lessons % MEMORY_EVERY == 0 and sighting.confidence > SURE and rate > 0.03 and not self.astray:
-            self._keep(self._earlier, working.copy(), MEMORIES)
+            self._remember(working.copy())
 
-    def _keep(self, store: list[Kept], item: Kept, size: int) -> None:
-        """The first stays for ever, and the newest for a while; the rest thin out with age."""
-        if len(store) >= size:
-            del store[self._random.randrange(1, max(3 * size // 4, 2))]
-        store.append(item)
+    def _remember(self, memory: Memory) -> None:
+        """The marked memory stays for ever. Of the rest, the older of the two that are most alike makes room."""
+        self._earlier.append(memory)
+        if len(self._earlier) > MEMORIES:
+            pairs = itertools.combinations(self._earlier, 2)
+            older, newer = max(pairs, key=lambda pair: similarity(pair[0].template, pair[1].template, self._inside))
+            self._earlier.remove(newer if older is self._earlier[0] else older)
 
     def _examine(self, view: View, memory: Memory, answers: tuple[Array, Array], peak: Peak) -> Sighting:
         window = view.window

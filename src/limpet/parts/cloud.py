@@ -33,7 +33,7 @@ class Cloud:
 
     def __init__(self, points: Array, size: float) -> None:
         self._size, self._model = size, Store(POINTS, 6, np.random.default_rng(0))
-        self.turn, self._centre = np.eye(3), np.zeros(3)
+        self.turn, self._centre, self._seen = np.eye(3), np.zeros(3), np.zeros(3)
         self.fuse(points)
 
     def fuse(self, points: Array) -> float:
@@ -45,11 +45,9 @@ class Cloud:
         if len(points) < 12:
             return 0.0
         gaps = np.full(len(points), np.inf)
+        self._centre += points.mean(0) - self._seen
         if len(self._model):
-            self._centre += points.mean(0) - self._seen
             gaps = self._align(points)
-        else:
-            self._centre = points.mean(0)
         self._seen, known = points.mean(0), float(np.mean(gaps < MATCHED))
         if known > 0.6 or not len(self._model):
             self._model.add(np.column_stack([(points - self._centre) @ self.turn, normals @ self.turn])[gaps > NEW])
@@ -78,10 +76,18 @@ def degrees_between(first: Array, second: Array) -> float:
 @kernel
 def _closest(points: Array, model: Array) -> tuple[Array, Array]:
     """For (n, 3) points and a (3, m) model. At this size, trying them all is faster than building a tree."""
-    numbers, gaps, squares = np.zeros(len(points), np.int64), np.empty(len(points)), np.empty(model.shape[1], np.float32)
+    numbers, gaps, squares = (
+        np.zeros(len(points), np.int64),
+        np.empty(len(points)),
+        np.empty(model.shape[1], np.float32),
+    )
     for n in range(len(points)):
         for k in range(len(squares)):
-            squares[k] = (model[0, k] - points[n, 0]) ** 2 + (model[1, k] - points[n, 1]) ** 2 + (model[2, k] - points[n, 2]) ** 2
+            squares[k] = (
+                (model[0, k] - points[n, 0]) ** 2
+                + (model[1, k] - points[n, 1]) ** 2
+                + (model[2, k] - points[n, 2]) ** 2
+            )
         numbers[n] = squares.argmin()
         gaps[n] = math.sqrt(squares[numbers[n]])
     return numbers, gaps

@@ -36,9 +36,9 @@ def inside(places: Array, window: Window, margin: float = 1.0) -> Array:
 
 
 def mlesac(own: Array, seen: Array, near: Window, tolerance: float, play: float) -> tuple[Window, Array]:
-    """The most likely window given that `own` places were `seen` there (Torr and Zisserman, CVIU 2000); and the inliers.
+    """The likeliest window whose `own` places were `seen` so (Torr and Zisserman, CVIU 2000); and the inliers.
 
-    `tolerance` is an inlier's deviation in target sizes. The log size and the angle are within `play` of those of `near`.
+    `tolerance` is an inlier's deviation in target sizes. Log size and angle are within `play` of those of `near`.
     """
     expected = similarity_of(near)[0]
     a, b, inliers = _mlesac(own.astype(complex), seen / expected, tolerance, play)
@@ -67,7 +67,11 @@ def _mlesac(own: Array, seen: Array, tolerance: float, play: float) -> tuple[com
         weight, own_mean, seen_mean, product, spread = 1e-9, 0j, 0j, STIFFNESS + 0j, STIFFNESS
         for k in range(count):
             inliers[k] = abs(a * own[k] + b - seen[k]) < 2.5 * tolerance
-            weight, own_mean, seen_mean = weight + inliers[k], own_mean + inliers[k] * own[k], seen_mean + inliers[k] * seen[k]
+            weight, own_mean, seen_mean = (
+                weight + inliers[k],
+                own_mean + inliers[k] * own[k],
+                seen_mean + inliers[k] * seen[k],
+            )
         own_mean, seen_mean = own_mean / weight, seen_mean / weight
         for k in range(count):
             product += inliers[k] * (seen[k] - seen_mean) * (own[k] - own_mean).conjugate()

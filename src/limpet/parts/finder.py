@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from limpet.core.frame import Frame
 from limpet.parts.appearance import Appearance, Sighting
+from limpet.parts.decoys import Decoys
 from limpet.parts.memory import Memory
 from limpet.parts.scout import Scout
 from limpet.parts.search import tiles
 from limpet.parts.window import Guess, Window
 
 NEARBY, FOUND = 0.72, 0.8
-"""The confidence that a candidate needs where the target was expected, and anywhere else."""
+"""The confidence from which a candidate is proposed, and from which a sighting is sure."""
 TURNS = ((35, -35, 70, -70, 105, -105, 145, -145), (0, 20, -20, 55, -55, 90, -90, 125, -125, 180))
 CLOSE = 0.6
 """Degrees to try first, and those to try next if a peak has reached this share of the usual."""
@@ -26,8 +27,6 @@ SWEPT, TURN_EVERY = 3, 3
 """Places of the sweep between two of the scout's scans, and scans between two tries at other angles."""
 FIRST_SURVEY, SURVEY_EVERY = 24, 30
 """Windows around the mark that are checked for look-alikes at once, and frames between later ones."""
-DECOYS, BETTER = 32, 0.1
-"""How many look-alikes are remembered, and by how much the target has to beat one whose place it takes."""
 
 
 class _Chase(NamedTuple):
@@ -45,7 +44,7 @@ class Finder:
     def __init__(self, appearance: Appearance, frame: Frame, window: Window, looks: int) -> None:
         self._appearance, self._looks, self.reach = appearance, looks, appearance.reach
         self._scout, self._target = Scout(frame, window), window
-        self._decoys: list[tuple[Window, float]] = []
+        self._decoys = Decoys()
         self._near_miss: tuple[Window, int] | None = None
         self._chase: _Chase | None = None
         self._lead: tuple[float, Window | None] = 0.0, None
@@ -59,7 +58,9 @@ class Finder:
     def judge(self, frame: Frame, guess: Guess) -> float:
         seen = self._appearance.latest
         strayed = self._plan is not None or not self._target.holds(*guess.window[:2])
-        return 0.0 if strayed and self._is_decoy(seen) else min(guess.score, self._appearance.kinship(seen))
+        if strayed and self._decoys.include(seen):
+            return 0.0
+        return min(guess.score, self._appearance.kinship(seen))
 
     def search(self, frame: Frame, places: Iterator[Window]) -> Guess | None:
         """Earlier memories are tried on the view in which the target was missed, and then the plan goes on."""
@@ -71,11 +72,12 @@ class Finder:
                 self._consider(self._appearance.recall(self._appearance.latest.view, LEAST, every=True), 0)
             watched = self._watched()
             for _ in range(self._looks):
-                if self._chase is None and (window := watched.pop() if watched else next(self._plan)) is None:
-                    continue
-                seen = self._pursue(frame) if self._chase else self._glance(frame, window)
-                if seen and seen.confidence > NEARBY and not self._is_decoy(seen):
-                    return Guess(seen.window, seen.confidence)
+                if self._chase:
+                    seen = self._pursue(frame)
+                    if seen.confidence > NEARBY and not self._decoys.include(seen):
+                        return Guess(seen.window, seen.confidence)
+                elif window := watched.pop() if watched else next(self._plan):
+                    self._glance(frame, window)
             return None
         finally:
             del self._now
@@ -110,8 +112,7 @@ class Finder:
                         yield from (last.at(lead.x, lead.y).reshaped(1, 1, degrees) for degrees in turns)
                 self._lead = 0.0, None
 
-    def _glance(self, frame: Frame, window: Window | None) -> None:
-        assert window
+    def _glance(self, frame: Frame, window: Window) -> None:
         self._consider(self._appearance.recall(self._appearance.view(frame, window), LEAST), 0)
 
     def _pursue(self, frame: Frame) -> Sighting:
@@ -123,7 +124,7 @@ class Finder:
 
     def _consider(self, seen: Sighting | None, looks: int) -> None:
         self._chase = None
-        if seen is None or self._is_decoy(seen):
+        if seen is None or self._decoys.include(seen):
             return
         if not looks and seen.peak > self._lead[0]:
             self._lead = seen.peak, seen.window
@@ -140,13 +141,6 @@ class Finder:
         self._near_miss = (window, frames - 1) if frames > 1 else None
         return [window] * (frames % 2)
 
-    def _is_decoy(self, sighting: Sighting) -> bool:
-        """Whether something about as good stood in this place while the target was elsewhere."""
-        return any(
-            sighting.window.holds(place.x, place.y) and sighting.confidence < confidence + BETTER
-            for place, confidence in self._decoys
-        )
-
     def _tiles(self, frame: Frame) -> Iterator[Window]:
         return itertools.islice(tiles(self._target, frame.width, frame.height, self.reach), 1, None)
 
@@ -154,12 +148,13 @@ class Finder:
         """One look for look-alikes: at the tour's next window, or again at something that was promising there."""
         if self._chase:
             seen = self._pursue(frame)
-            if seen.confidence > FOUND:
+            if self._target.reshaped(1.5, 1.5).holds(*seen.window[:2]):
                 self._chase = None
-                if not self._target.reshaped(1.5, 1.5).holds(*seen.window[:2]):
-                    self._decoys.append((seen.window, seen.confidence))
+            elif seen.confidence > (FOUND if self._chase else NEARLY):
+                self._chase = None
+                self._decoys.note(seen)
         elif place := next(self._tour, None):
-            self._decoys = [decoy for decoy in self._decoys[-DECOYS:] if not place.reshaped(2, 2).holds(*decoy[0][:2])]
+            self._decoys.forget_within(place.reshaped(2, 2))
             self._glance(frame, self._target.at(place.x, place.y))
         else:
             self._tour = self._tiles(frame)

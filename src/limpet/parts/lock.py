@@ -1,5 +1,7 @@
 """Keeping hold of a spot: which measurement to believe, and where to search when none is good."""
 
+import math
+
 from limpet.core.frame import Array, Frame
 from limpet.parts.course import Course
 from limpet.parts.spot import Spot
@@ -18,6 +20,10 @@ EXACT_QUALITY, EXACT_EVIDENCE = 0.96, 8.5
 """Either shows that a point looks exactly as marked."""
 WHOLE = 0.95
 """An outline that is found so completely where it was expected needs no search."""
+TWIN = 0.55
+"""Something else with this share of the usual evidence is a twin."""
+WIDEST = 3
+"""The rung of the widest window."""
 NEAR, FAR = 12, 72
 """The reach of the searches, in scanner samples."""
 POSES = ((1, 25), (1, -25), (1.35, 0), (0.74, 0), (1, 50), (1, -50), (1.35, 25), (0.74, -25), (1.35, -25), (0.74, 25))
@@ -59,6 +65,25 @@ class Lock:
             start = reshaped(start, *POSES[turn // 3 % len(POSES)])
         return self._search(frame, start, guess, course, FAR, None, as_marked=turn % 4 > 1)
 
+    def anywhere(self, frame: Frame, place: Array, guess: Array, course: Course) -> Hold | None:
+        """Search as widely around another place, by the marked look."""
+        return self._search(frame, place, guess, course, FAR, None, as_marked=True)
+
+    def has_twin(self, marked: Frame, place: Array, point: tuple[float, ...]) -> bool:
+        """Whether anything around a place in the marked frame, but for the point itself, could be taken for it."""
+        holds = (
+            self._spot.hold(marked, start, widest=True) for start in self._spot.candidates(marked, place, FAR, 3, True)
+        )
+        return any(
+            math.dist(hold.warp[1:, 0], point) > 3 and hold.quality > SURE and self._share(hold) > TWIN
+            for hold in holds
+        )
+
+    @property
+    def reach(self) -> float:
+        """Of a wide search, in template steps."""
+        return FAR * self._spot.spacing
+
     def is_weak(self, hold: Hold) -> bool:
         return self._share(hold) < 0.6
 
@@ -69,7 +94,7 @@ class Lock:
         exact = hold.quality > EXACT_QUALITY or hold.evidence > EXACT_EVIDENCE
         self.steadiness += (0.015 if self.is_weak(hold) else 0.05) * (exact - self.steadiness)
         self.quality += max(0.05, 1 / self._count) * (hold.quality - self.quality)
-        self._recent += max(0.3 if hold.rung == 3 or hold.trace else 0.05, 1 / self._count) * (
+        self._recent += max(0.3 if hold.rung == WIDEST or hold.trace else 0.05, 1 / self._count) * (
             hold.evidence - self._recent
         )
         rate = max(0.1 if hold.evidence > self.evidence else 0.005, 1 / self._count**2)

@@ -40,7 +40,7 @@ def _sidelobe_ratio(response: Array, x: float, y: float, height: float, radius: 
             far = np.float32((abs(row - y) > radius) | (abs(np.float32(np.int32(column) - x)) > np.float32(radius)))
             value = response[row, column] * far
             count, first, second = count + far, first + value, second + value * value
-    return (height - first / count) / math.sqrt(abs(second / count - (first / count) ** 2) + 1e-12)
+    return np.float64(height - first / count) / math.sqrt(abs(second / count - (first / count) ** 2) + 1e-12)
 
 
 @kernel

@@ -45,6 +45,8 @@ class Spot:
         self._surface = Surface(frame, warp, radius, inside)
         near = max(radius, 1.3 * outline.reach) if outline else radius
         self._scanners = Scanner(near, inside), Scanner(CONTEXT * radius)
+        self.spacing = self._scanners[0].spacing
+        """Template steps to a sample of the search."""
         self._marker = outline is not None and outline.stands_out(frame, warp)
         large = outline is not None and outline.radius * stretches(warp)[0] > tilt.LEAST
         self._tilt = tilt.Tilt(frame, warp, outline) if outline and large else None

@@ -6,7 +6,7 @@ from limpet.parts.window import Window
 
 SMOOTHING, DRAG = 0.25, 0.93
 """The share of each step that enters the velocity, and the share of the velocity that lasts through an unseen frame."""
-FIRST_SPREAD, GROWTH = 1.0, 0.1
+FIRST_SPREAD, GROWTH = 1.0, 0.05
 """The deviation of the place in target sizes, at first and more for each unseen frame."""
 
 
@@ -29,6 +29,7 @@ class Whereabouts:
         self.expected = self.expected.at(x, y).kept_in(width, height)
 
     def plausibility(self, window: Window) -> float:
-        """From 0 to 1: a Gaussian around the last place and the expected one, which widens while the target is gone."""
+        """From 0 to 1: a Gaussian around the last place and the expected one, which spreads out as time passes."""
         distance = min(math.dist(window[:2], place[:2]) for place in (self.last, self.expected))
-        return math.exp(-0.5 * (distance / (self.last.side * (FIRST_SPREAD + GROWTH * self.missed))) ** 2)
+        spread = FIRST_SPREAD + GROWTH * self.missed
+        return math.exp(-0.5 * (distance / (self.last.side * spread)) ** 2) * (FIRST_SPREAD / spread) ** 2

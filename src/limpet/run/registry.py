@@ -49,6 +49,9 @@ TRACKERS = {
     "muster": Entry("trackers.muster:MUSTer", "place, size", "LT1", "a filter, and keypoints as memory"),
     "fucolot": Entry("trackers.fucolot:FuCoLoT", "place, size", "LT1", "filters at several time scales"),
     "otr": Entry("trackers.otr:OTR", "place, size", "LT1", "depth, a point cloud, a filter for each view"),
+    "long-term": Entry(
+        "run.wrapping:LongTerm", "as the tracker in it", "LT1", "any tracker, with the default's detector"
+    ),
 }
 
 

@@ -87,5 +87,7 @@ class AEST(Follower):
                 del store[self._random.integers(4, size)]
         unlabelled = np.delete(pool, sorted(chosen), 0)
         examples = np.array([*self._positives, *self._negatives, *unlabelled])
-        labels = np.repeat(np.array([1, -1, 0], np.float32), [len(self._positives), len(self._negatives), len(unlabelled)])
+        labels = np.repeat(
+            np.array([1, -1, 0], np.float32), [len(self._positives), len(self._negatives), len(unlabelled)]
+        )
         self.train(examples, multiply(examples, examples.T), labels)

@@ -10,11 +10,11 @@ from limpet.parts.finder import FOUND, Finder
 from limpet.parts.window import Guess, Window
 from limpet.trackers.long_term import Detector, LongTermRecipe, Rule, ShortTerm
 
-RESUME = 0.4
-"""How much more confidence than `threshold` a lost target needs."""
+RESUME, JUMP = 0.4, 0.86
+"""How much more confidence than `threshold` a lost target needs where it is expected; and the most that it needs."""
 FOLLOW = 0.08
 """Above this confidence, the best guess for a lost target still moves to what is seen."""
-STEADY, FREEZE = 0.5, 2.0
+STEADY, FREEZE = 0.4, 2.5
 """A target that has looked exactly as marked and stops doing so is more likely covered than changed. It needs up to
 so much more confidence, and its learning is slowed by up to so much."""
 SURE = 0.7
@@ -23,7 +23,7 @@ SPIN, SPIN_KEPT = 0.15, 0.8
 """The share of each frame's turn that is expected again, and the share of that expectation that is kept."""
 RIGHTING = 0.3
 """Degrees a frame by which a box that lies on its side is drawn upright, so that errors in angle do not pile up."""
-REGROWTH = 0.03
+REGROWTH = 0.04
 """The share of the way to its marked size that a shrunken box goes on a frame, if it is nothing like the mark."""
 
 
@@ -39,18 +39,18 @@ class BoxTracker(LongTermRecipe):
 
     def compose(self, frame: Frame, window: Window) -> tuple[ShortTerm, Detector, Rule]:
         appearance = Appearance(frame, window)
-        keeper = _Keeper(appearance, Anchor(frame, window), window, self.learning_rate, self.threshold)
+        keeper = Keeper(appearance, Anchor(frame, window), window, self.learning_rate, self.threshold)
         return keeper, Finder(appearance, frame, window, self.searches), keeper.rule
 
 
-class _Keeper:
+class Keeper:
     """The short-term part. It also sets the rule, by how the target has behaved."""
 
     def __init__(self, appearance: Appearance, anchor: Anchor, marked: Window, rate: float, threshold: float) -> None:
         self._appearance, self._anchor, self._marked = appearance, anchor, marked
         self._rate, self._threshold = rate, threshold
         self._angle, self._spin, self._held = marked.angle, 0.0, True
-        self.rule = Rule(jump=FOUND, teach=0.0)
+        self.rule = Rule(jump=JUMP, teach=0.0)
         self._set_rule()
 
     def locate(self, frame: Frame, window: Window) -> Guess:

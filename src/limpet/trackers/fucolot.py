@@ -62,7 +62,9 @@ class FilterDetector:
         finds = []
         for place in itertools.islice(places, self._tiles):
             sample = cells.take(frame, place)
-            finds += [(*cells.follow(place, each.respond(sample)), each) for each in (self._short.filter, *self.filters)]
+            finds += [
+                (*cells.follow(place, each.respond(sample)), each) for each in (self._short.filter, *self.filters)
+            ]
         window, _, finder = max(finds, key=lambda find: find[1].height)
         own, self._short.filter = self._short.filter, finder
         found = self._short.locate(frame, window)

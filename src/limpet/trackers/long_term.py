@@ -63,7 +63,7 @@ class Rule:
     """Over this, the best guess for a lost target still moves to what is seen."""
 
 
-class LongTerm:
+class Composition:
     """`short` and `detector` have learned the target in `window`."""
 
     def __init__(self, short: ShortTerm, detector: Detector, rule: Rule, window: Window) -> None:
@@ -77,10 +77,14 @@ class LongTerm:
         rule, whereabouts, start = self._rule, self._whereabouts, self._guess
         seen = self._short.locate(frame, start)
         seen = Guess(seen.window, self._detector.judge(frame, seen) * frame.holds(*seen.window[:2]))
-        held = seen.score >= (max(rule.resume, rule.trust) if whereabouts.missed else rule.trust)
+        held = seen.score >= (self._needed(seen.window) if whereabouts.missed else rule.trust)
         if not held or seen.score < rule.doubt:
             found = self._detector.search(frame, self._places(frame, held))
-            if found and self._convinces(frame, found, seen, held):
+            if (
+                found
+                and frame.holds(*found.window[:2])
+                and found.score >= max(self._needed(found.window), (seen.score + rule.better) * held)
+            ):
                 seen, held, start = found, True, found.window
             if held:
                 self._short.locate(frame, start)
@@ -96,11 +100,10 @@ class LongTerm:
                 self._guess = self._guess.at(*seen.window[:2]).kept_in(frame.width, frame.height)
         return Guess(self._guess, seen.score), held
 
-    def _convinces(self, frame: Frame, found: Guess, seen: Guess, held: bool) -> bool:
-        """The less plausible a place, the more confidence it needs."""
+    def _needed(self, window: Window) -> float:
+        """To resume: the less plausible a place, the more confidence."""
         rule = self._rule
-        needed = rule.jump + (rule.resume - rule.jump) * self._whereabouts.plausibility(found.window)
-        return frame.holds(*found.window[:2]) and found.score >= max(needed, rule.trust, (seen.score + rule.better) * held)
+        return max(rule.jump + (rule.resume - rule.jump) * self._whereabouts.plausibility(window), rule.trust)
 
     def _places(self, frame: Frame, held: bool) -> Iterator[Window]:
         """A sweep of the picture that starts afresh with each loss, and now and then where the target would be."""
@@ -121,7 +124,7 @@ class LongTermRecipe(Windowed):
 
     def start(self, frame: Frame, shape: Shape) -> None:
         window = self.window_on(frame, shape)
-        self._tracker = LongTerm(*self.compose(frame, window), window)
+        self._tracker = Composition(*self.compose(frame, window), window)
 
     def step(self, frame: Frame) -> Estimate:
         return self.answer(*self._tracker.step(frame))

@@ -60,6 +60,7 @@ class DepthFilter(CSRDCF):
     def locate(self, frame: Frame, window: Window) -> Guess:
         found, score = super().locate(frame, window)
         centre = self.silhouette(frame, found, 1.6)
+        self.stands_out = centre is not None
         if centre and not self._nearer.any():
             found = found.at(found.x + CENTRING * (centre.x - found.x), found.y + CENTRING * (centre.y - found.y))
         self._measure(frame, found)
@@ -110,8 +111,8 @@ class _ViewDetector(FilterDetector):
     _short: DepthFilter
 
     def judge(self, frame: Frame, guess: Guess) -> float:
-        # Whatever is at the target's depth is likely to be the target, however it looks.
-        return self._short.visible * min(super().judge(frame, guess) + SAME_DEPTH, 1)
+        # Whatever stands alone at the target's depth is likely to be the target, however it looks.
+        return self._short.visible * min(super().judge(frame, guess) + SAME_DEPTH * self._short.stands_out, 1)
 
     def search(self, frame: Frame, places: Iterator[Window]) -> Guess | None:
         self._short.missed()

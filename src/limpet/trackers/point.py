@@ -7,6 +7,7 @@ from limpet.core.frame import Array, Frame
 from limpet.core.shapes import Shape
 from limpet.parts.course import Course
 from limpet.parts.lock import Lock
+from limpet.parts.roamer import Roamer
 from limpet.parts.spot import Spot, size_up
 from limpet.parts.surface import Hold
 from limpet.parts.understudy import Understudy
@@ -48,6 +49,7 @@ class PointTracker(Recipe):
         self._course = Course(warp, 2.5 * self._radius)
         self._lock = Lock(Spot(frame, warp, self._radius, outline), warp)
         self._understudy = Understudy(frame, self._window, self._radius)
+        self._roamer = Roamer(frame, self._window, self._lock)
         self._renewed: Spot | None = None
         self._frames = self._led = 0
 
@@ -77,9 +79,14 @@ class PointTracker(Recipe):
         return Estimate(window.x, window.y, 0.0, 0.0, window.angle, confidence, Status.TRACKED)
 
     def _search(self, frame: Frame, guess: Array, weak: Hold | None) -> Hold | None:
-        """Search widely at once, and then on every third frame. A weak hold gives way only to a strong one."""
+        """Search widely at once, and then on every third frame and all over the picture.
+
+        A weak hold gives way only to a strong one.
+        """
         turn = self._course.missed if weak is None else self._frames
         found = self._lock.far(frame, guess, self._course, turn // 3) if turn < 3 or turn % 3 == 0 else None
+        if found is None and weak is None and turn >= 3:
+            found = self._roamer.search(frame, guess, self._course)
         return found if found and (weak is None or not self._lock.is_weak(found)) else weak
 
     def _lead(self, frame: Frame, guess: Array, hold: Hold | None) -> tuple[Array, float] | None:

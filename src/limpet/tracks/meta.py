@@ -39,7 +39,8 @@ class Meta:
     @classmethod
     def of(cls, video: Video, **run: Any) -> "Meta":
         picture = {name: getattr(video, name) for name in ("width", "height", "pixel_aspect", "fps", "field_order")}
-        depth = video.depth and {"source": video.depth.video.location, "intrinsics": list(video.depth.intrinsics)}
+        given = video.depth
+        depth = {"source": given.video.location, "intrinsics": list(given.intrinsics)} if given else None
         return cls(source=video.location, depth=depth, rate=video.own_rate, **picture, **run)
 
     def save(self, path: Path) -> None:

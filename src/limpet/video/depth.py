@@ -32,7 +32,9 @@ class DepthSource:
         try:
             plane = self.video[frame.index].planes[0]
         except NoSuchFrameError:
-            raise SourceError(f"The depth ends before frame {frame.index}; give a depth frame for each picture.") from None
+            raise SourceError(
+                f"The depth ends before frame {frame.index}; give a depth frame for each picture."
+            ) from None
         if plane.data.dtype == np.uint8 or plane.step != 1 or not (plane.placement == np.eye(2, 3)).all():
             raise SourceError(f"{self.video.name} is not depth; give upright frames with one channel of 16 bits.")
         return replace(frame, depth=Depth(plane.pixels()[..., 0], *self.intrinsics))

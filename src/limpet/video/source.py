@@ -37,7 +37,15 @@ class Video:
     that are registered to this one's, and `intrinsics` are then the camera's fx, fy, cx and cy in pixels.
     """
 
-    def __init__(self, source: Source, *, fps: float | None = None, field_order: str | None = None, depth: Source | None = None, intrinsics: Sequence[float] | None = None) -> None:
+    def __init__(
+        self,
+        source: Source,
+        *,
+        fps: float | None = None,
+        field_order: str | None = None,
+        depth: Source | None = None,
+        intrinsics: Sequence[float] | None = None,
+    ) -> None:
         if fps is not None and not (math.isfinite(fps) and fps > 0):
             raise SourceError(f"The frame rate must be a number above 0, not {fps}.")
         if field_order not in (None, *fields.FIELD_ORDERS):

@@ -74,7 +74,9 @@ class Cascade:
     def learn(self, frame: Frame, window: Window, jitters: int = JITTERS) -> None:
         """P-N learning: the target is here, so what the ferns miss here is a positive, and what this frame's scans
         found elsewhere is a negative."""
-        for number, (x, y, zoom, turn) in enumerate(self._random.normal(0, (0.02, 0.02, 0.04, 4), (jitters, 4)).tolist()):
+        for number, (x, y, zoom, turn) in enumerate(
+            self._random.normal(0, (0.02, 0.02, 0.04, 4), (jitters, 4)).tolist()
+        ):
             near = self._take(frame, window.moved(x, y).reshaped(1 + zoom, 1 + zoom, turn) if number else window)
             self._teach(_codes(near, self._pairs)[None, :, 2 * (SIDE + 4) + 2], True)
             patch = _patches(near, np.array([[2, 2]]))
@@ -84,7 +86,9 @@ class Cascade:
             apart = np.array([window.overlap(other) < APART for other in scan.windows])
             self._teach(scan.codes[apart], False)
             false = np.flatnonzero(apart & (scan.scores > FALSE))
-            self._negatives.add(scan.patches[false[np.argsort(-scan.scores[false])[: 3 if len(self._negatives) > 20 else 12]]])
+            self._negatives.add(
+                scan.patches[false[np.argsort(-scan.scores[false])[: 3 if len(self._negatives) > 20 else 12]]]
+            )
         self._scans = []
 
     def _take(self, frame: Frame, window: Window) -> Array:
@@ -119,7 +123,7 @@ def _codes(tile: Array, pairs: Array) -> Array:
 
 @kernel
 def _survivors(tile: Array, codes: Array, votes: Array, least: float, passes: float) -> Array:
-    """(n, 2): the first column and row of the windows that pass the first two stages, at most one in a block of 4 by 4."""
+    """(n, 2): the first column and row of windows that pass the first two stages, one at most in each 4 by 4."""
     side, places = len(tile), len(tile) - SIDE + 1
     sums, squares = np.zeros((side + 1, side + 1)), np.zeros((side + 1, side + 1))
     for y in range(side):
@@ -142,7 +146,7 @@ def _survivors(tile: Array, codes: Array, votes: Array, least: float, passes: fl
                 best[block], where[block, 0], where[block, 1] = vote / FERNS, x, y
     corners, count = np.empty((SURVIVORS, 2), np.int64), 0
     while count < SURVIVORS and best.max() > passes:
-        block = best.argmax()
+        block = int(best.argmax())
         corners[count, 0], corners[count, 1], best[block], count = where[block, 0], where[block, 1], passes, count + 1
     return corners[:count]
 

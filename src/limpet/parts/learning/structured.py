@@ -34,7 +34,12 @@ class StructuredSVM:
     def __init__(self, length: int, budget: int, sharpness: float, limit: float, seed: int) -> None:
         size, self._budget, self._sharpness, self._limit = budget + 2, budget, sharpness, limit
         self._supports = _Supports(
-            np.zeros((size, length), np.float32), np.full(size, -1), np.full(size, -1), np.zeros(size), np.zeros(size), np.zeros((size, size))
+            np.zeros((size, length), np.float32),
+            np.full(size, -1),
+            np.full(size, -1),
+            np.zeros(size),
+            np.zeros(size),
+            np.zeros((size, size)),
         )
         self._patterns: dict[int, tuple[Array, Array]] = {}
         self._random, self._count = np.random.default_rng(seed), 0
