@@ -68,7 +68,7 @@ def test_a_marker_is_not_exchanged_for_its_twin_far_away():
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_slow_occluder_does_not_take_a_flexible_target_with_it(seed):
+def test_a_slow_occluder_is_doubted_and_a_flexible_target_is_taken_back_from_it(seed):
     scene = glide(260, seed=seed, target=(44, 44), x=np.full(260, 120.0), y=90.0)
     scene.actors.append(Actor(card(80, 100, 50 + seed), poses(55.0 + 0.55 * np.arange(260), 90.0)))
     frames, rows = scene[:], np.arange(180)
@@ -76,7 +76,7 @@ def test_a_slow_occluder_does_not_take_a_flexible_target_with_it(seed):
         for row in rows:
             frame[row] = np.roll(frame[row], round(2.5 * np.sin(row / 5 + n / 3)), 0)
     rows = rows_of("default", frames, scene.box())
-    assert np.isnan(rows["x"][110:135]).mean() > 0.8 and errors(rows, scene)[245:].max() < 5
+    assert np.median(rows["confidence"][110:150]) < 0.6 < rows["confidence"][20] and errors(rows, scene)[245:].max() < 5
 
 
 def test_any_tracker_can_be_wrapped():

@@ -22,7 +22,7 @@ SPREAD = 0.9
 """The deviation of a target's step from one frame to the next, in target sizes."""
 SAMPLES, SAMPLE_EVERY = 12, 10
 """Old views that the filter rehearses, and the lessons between additions to them."""
-MEMORIES, MEMORY_EVERY, SURE = 6, 20, 0.7
+MEMORIES, MEMORY_EVERY, SURE = 10, 20, 0.7
 """Earlier memories, the lessons between additions to them, and the confidence that an addition needs."""
 ZOOM_GAIN, WIDENING_GAIN, TURN_GAIN = 0.6, 0.4, 0.7
 """The share of each measured change of shape that is taken. The rest is left to later frames to confirm."""
@@ -31,8 +31,12 @@ CENTRING, DISTINCT = 7.0, 0.45
 FAMILIAR, PEDIGREE = 0.48, 0.3
 """Recognition by the marked memory: from which the target is not strange at all, and under which it may have been
 exchanged for something else, so that no memory of it is kept."""
-ALIEN, KIN = 0.15, 0.45
+ALIEN, KIN = 0.17, 0.46
 """Recognition by the best of the earlier memories at which confidence is capped at 0, and at 1."""
+PEDIGREE_RATE, SLIDING = 0.02, 0.1
+"""How fast the usual recognition by the marked memory adapts, and how far under that a memory is not vouched for."""
+VOUCHED = 0.38
+"""Nor is one under this. Such a memory helps to find a lost target, but does not speak for a held one."""
 AUDIT_EVERY, AUDIT_RATE = 3, 0.35
 
 
@@ -75,7 +79,7 @@ class Appearance:
         steps = np.arange(2 * MIDDLE, dtype=np.float32) - MIDDLE
         self._near = np.exp(-(steps**2 + steps[:, None] ** 2) / (2 * (SPREAD * SIDE) ** 2))
         self._anywhere = self._near**0.2
-        self._pedigree = self._kin = 0.8
+        self._pedigree = self._usual_pedigree = self._kin = 0.8
         self._recalls = self._audits = 0
         self.look(frame, window)
 
@@ -92,14 +96,14 @@ class Appearance:
     def kinship(self, sighting: Sighting) -> float:
         """The most confidence that the earlier memories, which are asked every few frames, allow a sighting."""
         self._audits += 1
-        if self._audits % AUDIT_EVERY == 0 or self._kin < KIN:
+        if sighting.confidence > 0.5 and (self._audits % AUDIT_EVERY == 0 or self._kin < KIN):
+            vouched = [memory for memory in self._earlier if memory.vouched]
             first, *others = (
                 memory.recognises(sighting.view, sighting.place, self._seen, self._inside)
-                for memory in self._earlier[: 1 if min(self._pedigree, self._kin) > FAMILIAR + 0.1 else None]
+                for memory in vouched[: 1 if min(self._pedigree, self._kin) > KIN + 0.1 else None]
             )
-            if sighting.confidence > 0.5:
-                self._pedigree += AUDIT_RATE * (first - self._pedigree)
-                self._kin += AUDIT_RATE * (max([first, *others]) - self._kin)
+            self._pedigree += AUDIT_RATE * (first - self._pedigree)
+            self._kin += AUDIT_RATE * (max([first, *others]) - self._kin)
         return min(max((self._kin - ALIEN) / (KIN - ALIEN), 0.0), 1.0)
 
     def look(self, frame: Frame, window: Window, memory: Memory | None = None) -> Sighting:
@@ -109,11 +113,14 @@ class Appearance:
         self.latest = self._examine(view, memory, answers, find_peak(memory.blend(answers), self._near))
         return self.latest
 
-    def recall(self, view: View, least: float, every: bool = False) -> Sighting | None:
-        """The best candidate anywhere in a view, if its peak is over `least`: by `every` memory, or by a few in turn."""
-        options, self._recalls = [], self._recalls + 1
-        earlier = self._earlier if every else [self._earlier[0], self._earlier[self._recalls % len(self._earlier)]]
-        for memory in dict.fromkeys(earlier if self.astray else [self._working, *earlier]):
+    def recall(self, view: View, least: float, count: int = 1) -> Sighting | None:
+        """The best candidate anywhere in a view, if its peak is over `least`.
+
+        The working memory and the marked one are asked, and `count` of the others in turn.
+        """
+        options, self._recalls = [], self._recalls + count
+        earlier = [self._earlier[0], *(self._earlier[(n - self._recalls) % len(self._earlier)] for n in range(count))]
+        for memory in dict.fromkeys([m for m in earlier if m.vouched] if self.astray else [self._working, *earlier]):
             answers = memory.answers(view)
             options.append((memory, answers, find_peak(memory.blend(answers), self._anywhere)))
         memory, answers, peak = max(options, key=lambda option: option[2].height)
@@ -139,8 +146,12 @@ class Appearance:
             self._samples.append((aligned_copy(view.identity), *sighting.place))
         old = self._samples[0] if self._lessons % 3 == 0 else self._random.choice(self._samples)
         working.filter.learn(*old, 0.6 * rate)
+        # While the target is becoming less like the mark, an occluder may be creeping over it.
+        self._usual_pedigree += PEDIGREE_RATE * (self._pedigree - self._usual_pedigree)
         if self._lessons % MEMORY_EVERY == 0 and sighting.confidence > SURE and rate > 0.03 and not self.astray:
-            self._remember(working.copy())
+            memory = working.copy()
+            memory.vouched = self._pedigree > max(self._usual_pedigree - SLIDING, VOUCHED)
+            self._remember(memory)
 
     def _remember(self, memory: Memory) -> None:
         """The marked memory stays for ever. Of the rest, the older of the two that are most alike makes room."""

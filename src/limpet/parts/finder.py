@@ -69,7 +69,7 @@ class Finder:
         self._now = frame, places
         try:
             if self._chase is None:
-                self._consider(self._appearance.recall(self._appearance.latest.view, LEAST, every=True), 0)
+                self._consider(self._appearance.recall(self._appearance.latest.view, LEAST, 3), 0)
             watched = self._watched()
             for _ in range(self._looks):
                 if self._chase:

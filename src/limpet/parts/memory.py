@@ -36,6 +36,8 @@ class Memory:
             float(answers[1][MIDDLE, MIDDLE]),
         )
         self.usual_likeness = 0.8
+        self.vouched = True
+        """Whether it is sure to be of the target."""
 
     def copy(self) -> "Memory":
         twin = copy.copy(self)

@@ -10,8 +10,8 @@ from limpet.parts.keypoint_memory import KeypointMemory
 from limpet.parts.window import Guess, Window
 from limpet.trackers.long_term import Detector, LongTermRecipe, Rule, ShortTerm, best_of, ramp
 
-FEWEST, ENOUGH = 4.0, 20.0
-"""The inliers at which confidence is 0 and 1."""
+FEWEST, ENOUGH, SURE = 4.0, 20.0, 8
+"""The inliers at which confidence is 0 and 1, and from which anything is learned."""
 COVERED = 0.2
 """With more intruders than this for each inlier, the target is taken to be partly covered."""
 RESUME, JUMP = 0.4, 0.55
@@ -53,7 +53,7 @@ class _Recogniser:
         return Guess(self._last.window, ramp(self._last.inliers, FEWEST, ENOUGH))
 
     def learn(self, frame: Frame, window: Window) -> None:
-        if self._last.intruders <= COVERED * self._last.inliers:
+        if self._last.inliers >= SURE and self._last.intruders <= COVERED * self._last.inliers:
             self.memory.learn(window)
 
 

@@ -12,6 +12,8 @@ from limpet.trackers.long_term import Detector, LongTermRecipe, Rule, ShortTerm
 
 RESUME, JUMP = 0.4, 0.86
 """How much more confidence than `threshold` a lost target needs where it is expected; and the most that it needs."""
+AGEING = 0.14
+"""How much less that is after a long absence."""
 FOLLOW = 0.08
 """Above this confidence, the best guess for a lost target still moves to what is seen."""
 STEADY, FREEZE = 0.4, 2.5
@@ -23,7 +25,7 @@ SPIN, SPIN_KEPT = 0.15, 0.8
 """The share of each frame's turn that is expected again, and the share of that expectation that is kept."""
 RIGHTING = 0.3
 """Degrees a frame by which a box that lies on its side is drawn upright, so that errors in angle do not pile up."""
-REGROWTH = 0.04
+REGROWTH = 0.05
 """The share of the way to its marked size that a shrunken box goes on a frame, if it is nothing like the mark."""
 
 
@@ -50,7 +52,7 @@ class Keeper:
         self._appearance, self._anchor, self._marked = appearance, anchor, marked
         self._rate, self._threshold = rate, threshold
         self._angle, self._spin, self._held = marked.angle, 0.0, True
-        self.rule = Rule(jump=JUMP, teach=0.0)
+        self.rule = Rule(jump=JUMP, teach=0.0, ageing=AGEING)
         self._set_rule()
 
     def locate(self, frame: Frame, window: Window) -> Guess:

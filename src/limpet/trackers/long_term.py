@@ -14,6 +14,10 @@ from limpet.parts.whereabouts import Whereabouts
 from limpet.parts.window import Guess, Window
 from limpet.trackers.follower import Windowed
 
+LIKELY = 0.55
+"""Over this confidence, the best guess for a lost target takes the size and angle that are seen too."""
+LONG_ABSENCE = (50, 150)
+"""The frames over which an absence becomes long."""
 RESTART = 16
 """Frames after which a search that runs beside a held target starts again from the nearest places."""
 
@@ -61,6 +65,8 @@ class Rule:
     """By how much a detection has to beat a held target."""
     follow: float = 0.1
     """Over this, the best guess for a lost target still moves to what is seen."""
+    ageing: float = 0.0
+    """How much less `jump` is after a long absence, in which the target's look has had time to change."""
 
 
 class Composition:
@@ -97,13 +103,15 @@ class Composition:
         else:
             whereabouts.miss(frame.width, frame.height)
             if seen.score > rule.follow:
-                self._guess = self._guess.at(*seen.window[:2]).kept_in(frame.width, frame.height)
+                likely = seen.window if seen.score > LIKELY else self._guess.at(*seen.window[:2])
+                self._guess = likely.kept_in(frame.width, frame.height)
         return Guess(self._guess, seen.score), held
 
     def _needed(self, window: Window) -> float:
         """To resume: the less plausible a place, the more confidence."""
-        rule = self._rule
-        return max(rule.jump + (rule.resume - rule.jump) * self._whereabouts.plausibility(window), rule.trust)
+        rule, whereabouts = self._rule, self._whereabouts
+        jump = rule.jump - rule.ageing * ramp(whereabouts.missed, *LONG_ABSENCE)
+        return max(jump + (rule.resume - jump) * whereabouts.plausibility(window), rule.trust)
 
     def _places(self, frame: Frame, held: bool) -> Iterator[Window]:
         """A sweep of the picture that starts afresh with each loss, and now and then where the target would be."""

@@ -12,8 +12,8 @@ from limpet.trackers.follower import Follower
 
 PIXELS, PADDING, LEVELS, SIDE = 81, 1.5, 3, 8
 """The patch's side and its background in target sizes; its pyramid's levels; and each point's window."""
-SPREAD, TOLERANCE = 0.7, 2.0
-"""The share of the box that the grid covers, and the miss in patch pixels that halves the score."""
+TOLERANCE = 2.0
+"""The miss in patch pixels that halves the score."""
 
 
 @dataclass(kw_only=True)
@@ -26,14 +26,16 @@ class MedianFlow(Follower):
 
     grid: int = 8
     """Points along each side."""
+    spread: float = 0.7
+    """The share of the box that they cover. More gives a steadier size, but takes in background."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.check_settings(grid=(2, 32))
+        self.check_settings(grid=(2, 32), spread=(0.1, 1))
 
     def begin(self, frame: Frame, window: Window) -> None:
         self._flock = Flock(Lens(frame, PIXELS, window.padded(PADDING), 1), LEVELS, SIDE)
-        self._grid = (np.indices((self.grid, self.grid)).reshape(2, -1).T / (self.grid - 1) - 0.5) * SPREAD
+        self._grid = (np.indices((self.grid, self.grid)).reshape(2, -1).T / (self.grid - 1) - 0.5) * self.spread
         self._flock.look(frame, window)
         self.learn(frame, window)
 

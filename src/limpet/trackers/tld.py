@@ -15,8 +15,8 @@ NOTHING, CERTAIN = 0.5, 0.85
 """The nearest-neighbour scores at which confidence is 0 and 1."""
 FLOWING, CARRIED = 0.45, 0.3
 """The score of a flock that is still whole, and the confidence that this alone gives."""
-RESUME, JUMP, TEACH, BETTER = 0.5, 0.62, 0.35, 0.03
-ZOOMS = (1 / 1.15, 1.15)
+RESUME, JUMP, TEACH, BETTER = 0.4, 0.5, 0.35, 0.03
+ZOOMS = (1 / 1.07, 1.07)
 
 
 @dataclass(kw_only=True)
@@ -36,7 +36,7 @@ class TLD(LongTermRecipe):
         self.check_settings(tiles=(1, 10_000), seed=(0, 2**32))
 
     def compose(self, frame: Frame, window: Window) -> tuple[ShortTerm, Detector, Rule]:
-        short = MedianFlow()
+        short = MedianFlow(spread=0.85)
         short.begin(frame, window)
         rule = Rule(self.threshold, RESUME, JUMP, TEACH, doubt=math.inf, better=BETTER)
         return short, CascadeDetector(Cascade(frame, window, self.seed), self.tiles), rule
