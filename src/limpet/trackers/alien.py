@@ -10,11 +10,11 @@ from limpet.parts.keypoint_memory import KeypointMemory
 from limpet.parts.window import Guess, Window
 from limpet.trackers.long_term import Detector, LongTermRecipe, Rule, ShortTerm, best_of, ramp
 
-FEWEST, ENOUGH, SURE = 4.0, 20.0, 8
+FEWEST, ENOUGH, SURE = 4.0, 20.0, 14
 """The inliers at which confidence is 0 and 1, and from which anything is learned."""
 COVERED = 0.2
 """With more intruders than this for each inlier, the target is taken to be partly covered."""
-RESUME, JUMP = 0.4, 0.55
+RESUME, JUMP = 0.45, 0.55
 
 
 @dataclass(kw_only=True)
@@ -26,6 +26,8 @@ class ALIEN(LongTermRecipe):
     this one sweeps outward.
     """
 
+    threshold: float = 0.35
+    """The confidence under which the target is lost, and nothing is learned."""
     object_size: int = 1000
     """Keypoints of the target that are kept."""
     context_size: int = 1500
