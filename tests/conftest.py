@@ -13,4 +13,6 @@ def data():
     """The folder of real footage."""
     if not os.environ.get("LIMPET_DATA"):
         pytest.skip("needs real footage: set LIMPET_DATA to its folder")
-    return Path(os.environ["LIMPET_DATA"])
+    folder = Path(os.environ["LIMPET_DATA"])
+    os.environ.setdefault("LIMPET_MODELS", str(folder / "models"))
+    return folder

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from limpet import bench as bench
     from limpet import datasets as datasets
+    from limpet import faces as faces
     from limpet import flow as flow
     from limpet import opencv as opencv
     from limpet import scenes as scenes
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from limpet.core.estimate import Status as Status
     from limpet.core.frame import Frame as Frame
     from limpet.core.shapes import Box as Box
+    from limpet.core.shapes import Face as Face
     from limpet.core.shapes import Mark as Mark
     from limpet.core.shapes import Point as Point
     from limpet.core.tracker import Tracker as Tracker
@@ -31,12 +33,12 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
-_MODULES = ("bench", "datasets", "flow", "opencv", "scenes")
+_MODULES = ("bench", "datasets", "faces", "flow", "opencv", "scenes")
 _NAMES = {
     "core.errors": ("LimpetError", "LimpetWarning"),
     "core.estimate": ("Estimate", "Status"),
     "core.frame": ("Frame",),
-    "core.shapes": ("Box", "Mark", "Point"),
+    "core.shapes": ("Box", "Face", "Mark", "Point"),
     "core.tracker": ("Tracker",),
     "run.api": ("stream", "track"),
     "run.batch": ("batch",),

@@ -215,3 +215,21 @@ def test_the_picture_is_the_frame_that_is_named(page, tmp_path):
         page.keyboard.press(" ")
         at_frame(page, 299)
         assert page.evaluate(script) == 299
+
+
+def test_the_face_tool(page, tmp_path, data):
+    shutil.copy(data / "faces/video/bbaf2n.mpg", tmp_path / "talk.mpg")
+    with viewing(tmp_path / "talk.mpg") as (_, address):
+        page.goto(address)
+        at_frame(page, 0)
+        page.click('[data-do="face"]')
+        page.locator("#viewer").click()
+        expect(page.locator(".kind")).to_have_text("face")
+        page.click('[data-do="track"]')
+        settle(page)
+        go_to(page, 40)
+        expect(page.locator(".now")).to_contain_text("confidence")
+        page.screenshot(path=tmp_path / "page.png")
+    assert command("track", "talk.limpet.json", "-o", "talk.csv", cwd=tmp_path).returncode == 0
+    tracks = limpet.load(tmp_path / "talk.csv")
+    assert tracks.names == [f"face 1.{name}" for name in limpet.faces.LANDMARKS] and len(tracks) == 5 * 75

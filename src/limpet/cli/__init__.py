@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import limpet
-from limpet.cli import batch, bench, demo, export, info, measure, track, trackers, view
+from limpet.cli import batch, bench, demo, export, faces, info, measure, track, trackers, view
 from limpet.cli.display import say, show_library_messages
 from limpet.core.errors import LimpetError
 
@@ -26,6 +26,7 @@ COMMANDS = (
 )
 for command in COMMANDS:
     app.command()(command)
+app.add_typer(faces.app, name="faces")
 
 
 def _print_version(asked: bool) -> None:

@@ -1,7 +1,8 @@
 """`limpet bench` and `limpet score`."""
 
+import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -14,7 +15,8 @@ if TYPE_CHECKING:
 
 DatasetArgument = Annotated[Path, typer.Argument(metavar="DATASET", help="A benchmark's folder, or a folder of clips.")]
 Protocol = Annotated[
-    str | None, typer.Option(metavar="NAME", help="one-pass, long-term, reset or anchors. By default the data set's.")
+    str | None,
+    typer.Option(metavar="NAME", help="one-pass, long-term, reset, anchors or landmarks. By default the data set's."),
 ]
 Clips = Annotated[str | None, typer.Option(metavar="REGEX", help="Only the clips with these names, such as Car4|Deer.")]
 Lengths = Annotated[
@@ -37,6 +39,9 @@ def bench(
     clips: Clips = None,
     window: Annotated[float | None, typer.Option(metavar="SIDE", help="Track points as boxes of this side.")] = None,
     eao: Lengths = None,
+    interval: Annotated[int, typer.Option(metavar="N", help="Landmarks: frames between restarts.")] = 25,
+    restart: Annotated[str, typer.Option(metavar="FROM", help="Landmarks: truth or detector.")] = "truth",
+    sweep: Annotated[bool, typer.Option("--sweep", help="Landmarks: also try other intervals and windows.")] = False,
     as_json: Json = False,
     workers: Workers = None,
     scheduler: Scheduler = None,
@@ -45,6 +50,18 @@ def bench(
     from limpet.bench import run
 
     chosen = _load(dataset, clips)
+    if protocol == "landmarks" or (protocol is None and chosen.layout == "300-VW"):
+        return _study(
+            chosen,
+            tracker,
+            output,
+            as_json,
+            interval=interval,
+            restart=restart,
+            sweep=sweep,
+            workers=workers,
+            scheduler=scheduler,
+        )
     with progress_bar("Running", "clips") as progress:
         report = run(
             chosen,
@@ -84,6 +101,21 @@ def score(
         say(f"Wrote {output / 'report.html'}")
 
 
+def _study(dataset: "Dataset", trackers: list[str] | None, output: Path, as_json: bool, **options: Any) -> None:
+    from limpet.bench.landmark_page import best_windows, summary
+    from limpet.bench.landmarks import TRACKERS, study
+
+    with progress_bar("Running", "clips") as progress:
+        scores = study(dataset, trackers or TRACKERS, output, progress=progress, **options)
+    if as_json:
+        print(json.dumps(scores))
+    else:
+        print_table(summary(scores), "Errors in outer eye distances; AUC to 0.08, of all landmarks and of each")
+        print_table(best_windows(scores))
+    _show_crashes(scores)
+    say(f"Wrote {output / 'report.html'}")
+
+
 def _load(path: Path, clips: str | None) -> "Dataset":
     from limpet.datasets import load
 
@@ -100,7 +132,11 @@ def _show(report: "Report", as_json: bool) -> None:
         print(report.json())
     else:
         print_table(report.table(), report.caption)
-    for tracker, row in report.scores.items():
+    _show_crashes(report.scores)
+
+
+def _show_crashes(scores: dict[str, dict[str, Any]]) -> None:
+    for tracker, row in scores.items():
         crashes = list(row["crashes"].items())
         for clip, reason in crashes[:CRASHES_SHOWN]:
             say(f"{tracker} failed on {clip}, which is scored as lost. {reason}")

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from limpet.core.errors import LimpetError, MarkError
-from limpet.core.shapes import Mark, as_shape
+from limpet.core.shapes import Face, Mark, as_shape
 
 VideoArgument = Annotated[
     str, typer.Argument(metavar="VIDEO", help="A video file, image folder, TIFF stack, stream URL or camera:0.")
@@ -33,7 +33,7 @@ FORMS = {"box": "[NAME=]X,Y,W,H[@FRAME]", "point": "[NAME=]X,Y[@FRAME]", "stop":
 
 
 def parse_targets(
-    boxes: Sequence[str], points: Sequence[str], stops: Sequence[str], start: int
+    boxes: Sequence[str], points: Sequence[str], stops: Sequence[str], start: int, face: bool = False
 ) -> dict[str, list[Mark]]:
     """Marks by target name. One without a frame is on `start`; one without a name is a target of its own."""
     targets: dict[str, list[Mark]] = defaultdict(list)
@@ -47,6 +47,8 @@ def parse_targets(
                 name = kind if number == 1 else f"{kind}{number}"
                 name = "" if name in taken else name
             targets[name].append(mark)
+    if face:
+        targets["face"].append(Mark(Face(), max(start, 0)))
     for text in stops:
         name, _, frame = text.rpartition("@")
         if name not in targets or not frame.isdecimal():

@@ -34,6 +34,7 @@ def track(
     video: VideoArgument,
     box: Annotated[list[str] | None, _marks("box", "A box to follow. Repeat a name to correct it.")] = None,
     point: Annotated[list[str] | None, _marks("point", "A point to follow. Repeat a name to correct it.")] = None,
+    face: Annotated[bool, typer.Option("--face", help="Follow five landmarks on every face.")] = False,
     stop: Annotated[list[str] | None, _marks("stop", "End a target before this frame.")] = None,
     output: Annotated[
         Path | None,
@@ -53,18 +54,18 @@ def track(
     overlay: Annotated[Path | None, typer.Option(metavar="OUT.mp4", help="Also draw the tracks on the video.")] = None,
     plot: Annotated[Path | None, typer.Option(metavar="OUT.png", help="Also plot path, position, confidence.")] = None,
 ) -> None:
-    """Follow boxes and points through a video, and write their paths as CSV."""
+    """Follow boxes, points and faces through a video, and write their paths as CSV."""
     is_project = video.endswith(".limpet.json")
-    if is_project and (box or point or stop or tracker != "default" or fps or field_order or depth):
+    if is_project and (box or point or face or stop or tracker != "default" or fps or field_order or depth):
         raise LimpetError("A project holds its own marks, trackers and clock; change them with limpet view.")
-    if not (box or point or is_project):
+    if not (box or point or face or is_project):
         raise LimpetError(
             f"There is nothing to track; click targets with limpet view, or add --box {FORMS['box']} "
-            f"or --point {FORMS['point']}."
+            f"or --point {FORMS['point']} or --face."
         )
     if depth and tracker != "otr":
         raise LimpetError(f"The tracker {tracker} makes no use of depth; add --tracker otr.")
-    targets, chosen = parse_targets(box or [], point or [], stop or [], start), parse_settings(settings or [])
+    targets, chosen = parse_targets(box or [], point or [], stop or [], start, face), parse_settings(settings or [])
 
     from limpet.run.api import track as run
     from limpet.run.project import Project

@@ -102,6 +102,16 @@ class Frame:
         """The same picture with another number and time."""
         return replace(self, index=index, time=time)
 
+    def copy(self) -> Self:
+        """One that stays as it is, even if this one's array is filled again."""
+        if self.render and len(self.planes) > 1:  # a decoder's, which is never reused
+            return self
+        planes = tuple(plane._replace(data=plane.data.copy()) for plane in self.planes)
+        for plane in planes:
+            plane.data.flags.writeable = False
+        plain = len(planes) == 1 and (planes[0].placement == SAME_PLACE).all()
+        return replace(self, planes=planes, render=None if plain else self.render)
+
     def rgb(self) -> Array:
         """The upright picture as a new (height, width, 3) uint8 array."""
         return self.render() if self.render else to_8_bits(self.planes[0].colours())

@@ -9,6 +9,8 @@ from limpet.core.errors import MarkError
 from limpet.core.limits import MIN_BOX_SIDE
 
 BOX_FORM = "give the left, top, width and height in pixels (x,y,w,h), not two corners"
+LANDMARKS = ("eye_left", "eye_right", "nose", "mouth_left", "mouth_right")
+"""Of a face: the outer corners of its eyes, and so on, with left as seen in the picture."""
 
 
 class Point(NamedTuple):
@@ -67,17 +69,32 @@ Shape = Point | Box
 
 
 @dataclass(frozen=True)
+class Face:
+    """The face that is nearest to `near`; without that, every face that comes into view."""
+
+    near: Point | None = None
+
+    def __post_init__(self) -> None:
+        near = None if self.near is None else as_shape(self.near)
+        object.__setattr__(self, "near", near.centre if isinstance(near, Box) else near)
+
+    def check(self, width: int, height: int) -> None:
+        if self.near:
+            self.near.check(width, height)
+
+
+@dataclass(frozen=True)
 class Mark:
     """Where a target is on one frame. A shape of None ends the target: that frame is the first without it."""
 
-    shape: Shape | None
+    shape: Shape | Face | None
     frame: int = 0
 
     def __post_init__(self) -> None:
         if not isinstance(self.frame, Integral) or self.frame < 0:
             raise MarkError(f"A mark's frame must be a whole number from 0, not {self.frame!r}.")
         object.__setattr__(self, "frame", int(self.frame))
-        if self.shape is not None:
+        if self.shape is not None and not isinstance(self.shape, Face):
             object.__setattr__(self, "shape", as_shape(self.shape))
 
 

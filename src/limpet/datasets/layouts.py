@@ -20,7 +20,7 @@ LAYOUTS: list[tuple[str, tuple[str, ...], Reader]] = [
     ("VOT", ("sequence",), published.vot),
     ("GOT-10k", ("groundtruth.txt", "meta_info.ini"), published.got10k),
     ("TLD", ("gt.txt", "init.txt"), published.tld),
-    ("300-VW", ("vid.avi", "annot"), published.faces_300vw),
+    *(("300-VW", (video, "annot"), published.faces_300vw) for video in ("vid.avi", "vid.mp4")),
     *(("VOT", ("groundtruth.txt", f"{images}00000001.jpg"), published.vot) for images in ("", "color/", "imgs/")),
     *(("plain", (name,), plain.clips) for name in plain.TRUTH_FILES),
 ]

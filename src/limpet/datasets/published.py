@@ -137,7 +137,7 @@ def davis(root: Path) -> Iterator[Clip]:
 
 def faces_300vw(folder: Path) -> Iterator[Clip]:
     """A frame's box is the one around its landmarks. Frames with no `.pts` file are not scored."""
-    source, files = folder / "vid.avi", sorted((folder / "annot").glob("[0-9]*.pts"))
+    source, files = min(folder.glob("vid.*")), sorted((folder / "annot").glob("[0-9]*.pts"))
     length = len(Video(source, field_order="progressive"))
     points = {int(file.stem) - 1: read_pts(file) for file in files if file.stem.isdecimal()}
     if not points or min(points) < 0 or max(points) >= length or len({len(face) for face in points.values()}) > 1:

@@ -5,7 +5,7 @@ import math
 import weakref
 import zlib
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from limpet.core.frame import Array, Frame
 from limpet.parts.course import Course
@@ -68,8 +68,5 @@ def _keep(frame: Frame) -> _Keepsake:
     data = frame.planes[0].data
     key = frame.width, frame.height, zlib.crc32(data[:: math.isqrt(len(data)) // 16 * 2 + 1].tobytes())
     if (kept := _keepsakes.get(key)) is None:
-        planes = tuple(plane._replace(data=plane.data.copy()) for plane in frame.planes)
-        for plane in planes:
-            plane.data.flags.writeable = False
-        kept = _keepsakes[key] = _Keepsake(replace(frame, planes=planes, render=None, depth=None))
+        kept = _keepsakes[key] = _Keepsake(frame.copy())
     return kept

@@ -8,13 +8,14 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any, TextIO
 
-from limpet.core.errors import LimpetWarning
+from limpet.core.errors import LimpetError, LimpetWarning
 from limpet.core.estimate import Estimate
 from limpet.core.frame import Frame
-from limpet.core.tracker import Tracker
+from limpet.core.shapes import Face
 from limpet.run.joining import join
-from limpet.run.loop import follow
-from limpet.run.plan import Leg, Plan, Targets
+from limpet.run.loop import Maker, follow
+from limpet.run.naming import Names
+from limpet.run.plan import Plan, Targets
 from limpet.run.recording import Recorder, files_of
 from limpet.run.registry import create
 from limpet.tracks.meta import Meta
@@ -40,8 +41,9 @@ def track(
 ) -> Tracks:
     """Follow named targets through a source, forward and backward from their marks.
 
-    A target is a `Box` or `Point` on the frame `start`, a `Mark` on any frame, or a list of marks: later ones correct
-    it, and one without a shape ends it. Between two marks, a point is tracked from both and the passes are joined.
+    A target is a `Box`, `Point` or `Face` on the frame `start`, a `Mark` on any frame, or a list of marks: later ones
+    correct it, and one without a shape ends it. A face gives a target for each landmark.
+    Between two marks, a point is tracked from both and the passes are joined.
     The frames from `start` up to but not including `end` are tracked, every `step`-th. `tracker` is a name, or one
     for each target, and `settings` are its parameters; `fps` and `field_order` are as for `Video`.
 
@@ -50,25 +52,26 @@ def track(
     the frames done and about how many there are. Damage in the video is reported as a `LimpetWarning`.
     """
     plan = Plan.of(targets, start, end, step)
-    make, tracker = maker(plan, tracker, settings), tracker if isinstance(tracker, str) else dict(tracker)
-    used = {key: value for leg in plan.forward() for key, value in dataclasses.asdict(make(leg)).items()}  # type: ignore[call-overload]
     video = as_video(source, fps, field_order)
+    make, tracker = maker(plan, tracker, settings, video.live), tracker if isinstance(tracker, str) else dict(tracker)
+    used = {key: value for leg in plan.forward() for key, value in _settings_of(make(leg)).items()}
     meta = Meta.of(video, tracker=tracker, settings=used, **vars(plan))
-    log, returning, names, joints = RowLog(), RowLog(), list(plan.marks), plan.joints()
+    log, returning, names, joints = RowLog(), RowLog(), Names(plan), plan.joints()
     output = Path(output) if isinstance(output, str | os.PathLike) else output
     if isinstance(output, Path):
         check_ending(output, TABLE_ENDINGS)
         check_outputs_of(video.path, files_of(output))
-    recorder = None if output is None else Recorder(output, meta)
+    recorder = None if output is None else Recorder(output, meta, names.names)
     # What a stream has been given cannot be mended, so it waits for the joins.
     waiting = bool(joints) and recorder is not None and recorder.path is None
     expected = plan.frames_to_track(video.expected_length)
     try:
         with closing(follow(video, plan, plan.legs(), make)) as steps:
             for done, (frame, found) in enumerate(steps, 1):
-                rows = [row_of(frame.index, frame.time, leg.target, estimate) for leg, estimate in found]
+                estimates = list(names.spread(found))
+                rows = [row_of(frame.index, frame.time, target, estimate) for _, target, estimate in estimates]
                 if joints:
-                    second = [leg.joined and leg.direction < 0 for leg, _ in found]
+                    second = [leg.joined and leg.direction < 0 for leg, _, _ in estimates]
                     returning.extend([row for row, again in zip(rows, second, strict=True) if again])
                     rows = [row for row, again in zip(rows, second, strict=True) if not again]
                 log.extend(rows)
@@ -76,8 +79,12 @@ def track(
                     recorder.write(rows)
                 if progress:
                     progress(done, expected)
+        if not names.names:
+            raise LimpetError(
+                f"No face was found in {video.name}; it has to be upright, and over about 20 pixels tall."
+            )
         tracks = Tracks(
-            join(log.rows(), returning.rows(), joints), names, dataclasses.replace(meta, notes=video.damage)
+            join(log.rows(), returning.rows(), joints), names.names, dataclasses.replace(meta, notes=video.damage)
         )
         for piece in in_pieces(tracks.rows) if waiting else ():
             assert recorder
@@ -90,7 +97,9 @@ def track(
             recorder.close()
             error.add_note(f"Stopped at frame {recorder.last_frame}; the rows so far are in {recorder.path}.")
         raise
-    for note in video.damage:
+    found_faces = {name.partition(".eye_left")[0] for name in names.names}
+    faceless = [f"No face was found for {name}." for name in plan.marks if name not in found_faces]
+    for note in video.damage + faceless:
         warnings.warn(note, LimpetWarning, stacklevel=2)
     return tracks
 
@@ -112,14 +121,36 @@ def stream(
     The arguments are those of `track`. Nothing is tracked backward, so the source may be endless.
     """
     plan = Plan.of(targets, start, end, step)
-    make = maker(plan, tracker, settings)
-    names, steps = list(plan.marks), follow(as_video(source, fps, field_order), plan, plan.forward(), make)
-    return ((frame, {names[leg.target]: estimate for leg, estimate in found}) for frame, found in steps)
+    video, names = as_video(source, fps, field_order), Names(plan)
+    steps = follow(video, plan, plan.forward(), maker(plan, tracker, settings, video.live))
+    return ((frame, {names.names[n]: estimate for _, n, estimate in names.spread(found)}) for frame, found in steps)
 
 
-def maker(plan: Plan, tracker: str | Mapping[str, str], settings: Mapping[str, Any] | None) -> Callable[[Leg], Tracker]:
-    """What makes each leg's tracker. Bad names and settings are refused at once."""
+def maker(
+    plan: Plan, tracker: str | Mapping[str, str], settings: Mapping[str, Any] | None, live: bool = False
+) -> Maker:
+    """What makes each leg's tracker. Bad names and settings are refused at once.
+
+    In a run that has faces, the settings that a face tracker has are for those, and the rest for the other targets.
+    """
     names = [tracker if isinstance(tracker, str) else tracker.get(target, "default") for target in plan.marks]
-    for name in set(names):
-        create(name, **(settings or {}))
-    return lambda leg: create(names[leg.target], **(settings or {}))
+    for_faces, for_others = {}, dict(settings or {})
+    faces = [isinstance(marks[0].shape, Face) for marks in plan.marks.values()]
+    if any(faces):
+        from limpet.faces.tracker import FaceTracker
+        from limpet.run.faces import face_tracker
+
+        own = {field.name for field in dataclasses.fields(FaceTracker)}
+        for_faces = {key: for_others.pop(key) for key in list(for_others) if key in own or all(faces)}
+
+    def make(name: str, face: bool) -> Any:
+        return face_tracker(name, for_faces, live) if face else create(name, **for_others)
+
+    for kind in set(zip(names, faces, strict=True)):
+        make(*kind)
+    return lambda leg: make(names[leg.target], faces[leg.target])
+
+
+def _settings_of(tracker: Any) -> dict[str, Any]:
+    values = {field.name: getattr(tracker, field.name) for field in dataclasses.fields(tracker)}
+    return {name: value for name, value in values.items() if isinstance(value, str | int | float)}

@@ -5,24 +5,28 @@ from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import closing
+from typing import Any
 
 from limpet.core.errors import NoSuchFrameError
 from limpet.core.estimate import Estimate
 from limpet.core.frame import Frame
 from limpet.core.limits import cores
-from limpet.core.tracker import Tracker
+from limpet.core.shapes import Face
+from limpet.run.naming import Answer
 from limpet.run.plan import ENDLESS, Leg, Plan
 from limpet.video.source import Video
 from limpet.video.spool import Spool
 
-Step = tuple[Frame, list[tuple[Leg, Estimate]]]
+Step = tuple[Frame, list[tuple[Leg, Answer]]]
+Maker = Callable[[Leg], Any]
+"""Makes a leg's `Tracker`, or for a face its `FaceTracker`."""
 
 MOST_THREADS, WORTH_A_THREAD = 4, 200e-6
 """Between its kernels a tracker holds the GIL, so more threads only wait; and so does any, for updates under this
 many seconds."""
 
 
-def follow(video: Video, plan: Plan, legs: list[Leg], make: Callable[[Leg], Tracker]) -> Generator[Step, None, None]:
+def follow(video: Video, plan: Plan, legs: list[Leg], make: Maker) -> Generator[Step, None, None]:
     """Each frame with its estimates: for those of the plan's `legs` that run forward, and then for the rest."""
     forward, backward = ([leg for leg in legs if leg.direction == direction] for direction in (1, -1))
     for leg in legs:
@@ -58,7 +62,7 @@ def follow(video: Video, plan: Plan, legs: list[Leg], make: Callable[[Leg], Trac
 class _Crew:
     """Starts a tracker at each leg's mark, spreads the running ones over threads, and drops each at its stop."""
 
-    def __init__(self, plan: Plan, make: Callable[[Leg], Tracker], pool: Executor, workers: int) -> None:
+    def __init__(self, plan: Plan, make: Maker, pool: Executor, workers: int) -> None:
         self._plan, self._make, self._pool, self._workers = plan, make, pool, workers
         self._pace = 2 * WORTH_A_THREAD
 
@@ -66,21 +70,23 @@ class _Crew:
         starting: dict[int, list[Leg]] = defaultdict(list)
         for leg in legs:
             starting[leg.frame].append(leg)
-        running: list[tuple[Leg, Tracker]] = []
+        running: list[tuple[Leg, Any]] = []
         for frame in frames:
             running = [job for job in running if (job[0].stop - frame.index) * direction > 0]
             due = (frame.index - self._plan.start) % self._plan.step == 0
             found = self._update(running, frame) if due else []
             for leg in starting.pop(frame.index, ()):
                 tracker = self._make(leg)
-                tracker.init(frame, leg.shape)
+                first = tracker.init(frame, leg.shape)
                 running.append((leg, tracker))
                 if direction > 0:
-                    found.append((leg, Estimate.marked(leg.shape, frame.pixel_aspect)))
+                    found.append(
+                        (leg, first if isinstance(leg.shape, Face) else Estimate.marked(leg.shape, frame.pixel_aspect))
+                    )
             yield frame, found
 
-    def _update(self, running: list[tuple[Leg, Tracker]], frame: Frame) -> list[tuple[Leg, Estimate]]:
-        def work(share: list[tuple[Leg, Tracker]]) -> list[tuple[Leg, Estimate]]:
+    def _update(self, running: list[tuple[Leg, Any]], frame: Frame) -> list[tuple[Leg, Answer]]:
+        def work(share: list[tuple[Leg, Any]]) -> list[tuple[Leg, Answer]]:
             return [(leg, tracker.update(frame)) for leg, tracker in share]
 
         size = max(-(-len(running) // (self._workers if self._pace > WORTH_A_THREAD else 1)), 1)

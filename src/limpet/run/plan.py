@@ -7,9 +7,9 @@ from numbers import Integral
 
 from limpet.core.errors import LimpetError, MarkError
 from limpet.core.limits import MAX_TARGETS
-from limpet.core.shapes import Mark, Point, Shape, as_shape
+from limpet.core.shapes import Face, Mark, Point, Shape, as_shape
 
-Targets = Mapping[str, Shape | Mark | Iterable[Mark]]
+Targets = Mapping[str, Shape | Face | Mark | Iterable[Mark]]
 ENDLESS = 2**62
 
 
@@ -18,7 +18,7 @@ class Leg:
     """One tracker's stretch: from a mark, in one direction, up to but not including `stop`."""
 
     target: int
-    shape: Shape
+    shape: Shape | Face
     frame: int
     stop: int
     joined: bool = False
@@ -50,6 +50,7 @@ class Plan:
         if len(targets) > MAX_TARGETS:
             raise MarkError(f"There are {len(targets)} targets, over the limit of {MAX_TARGETS}; split the run.")
         marks = {name: _checked_marks(name, given, start, end) for name, given in targets.items()}
+        marks = dict(sorted(marks.items(), key=lambda item: isinstance(item[1][0].shape, Face)))
         return cls(marks, int(start), None if end is None else int(end), int(step))
 
     def legs(self) -> list[Leg]:
@@ -76,7 +77,7 @@ class Plan:
         return joined + [
             Leg(target, first.shape, first.frame, self.start - 1)
             for target, (first, *_) in enumerate(self.marks.values())
-            if first.shape is not None and first.frame > self.start
+            if first.shape is not None and first.frame > self.start and first.shape != Face()
         ]
 
     def joints(self) -> dict[int, list[int]]:
@@ -95,17 +96,17 @@ class Plan:
         return -(-(stop - min(leg.frame for leg in forward) + behind) // self.step)
 
 
-def _checked_marks(name: str, given: Shape | Mark | Iterable[Mark], start: int, end: int | None) -> list[Mark]:
+def _checked_marks(name: str, given: Shape | Face | Mark | Iterable[Mark], start: int, end: int | None) -> list[Mark]:
     if not isinstance(name, str) or not name or name != name.strip() or not name.isprintable():
         raise MarkError(f"{name!r} cannot name a target; use printable text with no space at either end.")
     items: list[object] = list(given) if isinstance(given, Iterable) else [given]
     marks = sorted((item for item in items if isinstance(item, Mark)), key=lambda mark: mark.frame)
     if not marks or len(marks) < len(items):
-        marks = [Mark(as_shape(given), start)]
+        marks = [Mark(given if isinstance(given, Face) else as_shape(given), start)]
     if marks[0].shape is None:
         raise MarkError(f"{name} ends on frame {marks[0].frame}, before it is marked; give a point or box first.")
     if len({type(mark.shape) for mark in marks if mark.shape is not None}) > 1:
-        raise MarkError(f"{name} is marked both as a point and as a box; use one kind, or two names.")
+        raise MarkError(f"{name} is marked as more than one of a point, a box and a face; use one kind, or two names.")
     for mark, following in itertools.pairwise(marks):
         if mark.frame == following.frame:
             raise MarkError(f"{name} has two marks on frame {mark.frame}; keep one, or give them different names.")

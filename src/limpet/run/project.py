@@ -9,7 +9,7 @@ from typing import Any
 
 from limpet.core.errors import LimpetError
 from limpet.core.files import replacing
-from limpet.core.shapes import Mark, Point, as_shape
+from limpet.core.shapes import Face, Mark, Point, as_shape
 from limpet.run.plan import Plan
 from limpet.run.registry import TRACKERS
 from limpet.tracks.meta import mark_as_json, mark_from_json
@@ -119,6 +119,8 @@ class Project:
         self.marks = Plan.of(marks).marks if marks else {}
         for mark in (mark for marks in self.marks.values() for mark in marks if mark.shape is not None):
             mark.shape.check(self.video.width, self.video.height)  # type: ignore[union-attr]
+        if any(mark.shape == Face() for marks in self.marks.values() for mark in marks):
+            raise LimpetError("A face in a project needs a point near it; mark it with the face tool.")
         self.trackers = {target["name"]: target["tracker"] for target in work["targets"]}
         for name in set(self.trackers.values()) - TRACKERS.keys():
             raise LimpetError(f"There is no tracker named {name!r}; use one of {', '.join(TRACKERS)}.")

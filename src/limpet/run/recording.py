@@ -22,16 +22,21 @@ def files_of(output: Path) -> list[Path]:
 
 
 class Recorder:
-    """Streams rows to a text stream, or to the partial file of an output path, which it makes at the first row."""
+    """Streams rows to a text stream, or to the partial file of an output path, which it makes at the first row.
 
-    def __init__(self, output: Path | TextIO, meta: Meta) -> None:
+    `names` may grow.
+    """
+
+    def __init__(self, output: Path | TextIO, meta: Meta, names: list[str]) -> None:
         self.path = partial_path(output) if isinstance(output, Path) else None
         self._stream = None if isinstance(output, Path) else output
-        self._meta, self._cells = meta, [as_cell(name) for name in meta.marks]
+        self._meta, self._names = meta, names
+        self._cells: list[str] = []
         self._flushed = 0.0
         self.last_frame: int | None = None
 
     def write(self, rows: list[Row]) -> None:
+        self._cells += map(as_cell, self._names[len(self._cells) :])
         text = (HEADER if self.last_frame is None else "") + as_text(rows, self._cells)
         if self.path is None:
             self._put(text, flush=True)

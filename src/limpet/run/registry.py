@@ -7,6 +7,7 @@ import importlib
 import inspect
 import itertools
 import math
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from limpet.core.errors import LimpetError
@@ -57,13 +58,16 @@ TRACKERS = {
 
 def create(name: str = "default", **settings: Any) -> Tracker:
     """A new tracker. `settings` are its typed parameters; text, as from a command line, is converted."""
-    kind = tracker_class(name)
+    tracker: Tracker = build(tracker_class(name), repr(name), settings)
+    return tracker
+
+
+def build(kind: Any, title: str, settings: Mapping[str, Any]) -> Any:
     defaults = {field.name: field.default for field in dataclasses.fields(kind)}
     for setting in settings.keys() - defaults.keys():
         known = f"its settings are {', '.join(defaults)}" if defaults else "it has none"
-        raise LimpetError(f"The tracker {name!r} has no setting {setting!r}; {known}.")
-    tracker: Tracker = kind(**{key: _converted(key, value, defaults[key]) for key, value in settings.items()})
-    return tracker
+        raise LimpetError(f"The tracker {title} has no setting {setting!r}; {known}.")
+    return kind(**{key: _converted(key, value, defaults[key]) for key, value in settings.items()})
 
 
 def tracker_class(name: str) -> Any:
@@ -87,6 +91,10 @@ def settings_of(name: str) -> list[tuple[str, Any, str]]:
 
 def _converted(name: str, value: Any, default: Any) -> Any:
     kind = type(default)
+    if default is None:
+        if value is None or callable(value):
+            return value
+        raise LimpetError(f"The setting {name} must be a function, so it can be given only in Python.")
     try:
         if kind is bool:
             return {"true": True, "false": False, "1": True, "0": False}[str(value).lower()]

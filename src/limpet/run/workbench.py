@@ -16,8 +16,10 @@ import numpy as np
 
 import limpet
 from limpet.core.errors import LimpetError
+from limpet.core.estimate import Estimate, Status
 from limpet.core.files import replacing, writing
 from limpet.core.frame import Array
+from limpet.core.shapes import LANDMARKS, Face
 from limpet.run.api import maker
 from limpet.run.joining import join
 from limpet.run.loop import follow
@@ -28,6 +30,7 @@ from limpet.tracks.rows import ROW, Row, row_of
 from limpet.tracks.table import Tracks
 
 PUBLISH_SECONDS, SAVE_SECONDS = 0.1, 2.0
+UNFOUND = [Estimate(0, 0, 0, 0, 0, 0, Status.LOST)] * len(LANDMARKS)
 
 
 @dataclass
@@ -38,7 +41,11 @@ class _Pass:
     unsaved: bool = False
 
     def needed_by(self, leg: Leg) -> Array:
-        return self.rows[: max(abs(leg.stop - leg.frame) - (leg.direction < 0), 0)]
+        return self.rows[(leg.stop - self.rows["frame"]) * leg.direction > 0]
+
+    def covered(self, leg: Leg) -> int:
+        """Frames, from the mark on."""
+        return abs(int(self.rows["frame"][-1]) - leg.frame) + (leg.direction > 0) if len(self.rows) else 0
 
 
 class Workbench:
@@ -111,16 +118,21 @@ class Workbench:
         with self._lock:
             if self._table is None or self._table[0] != self.version:
                 parts: dict[bool, list[Array]] = {False: [np.zeros(0, ROW)], True: [np.zeros(0, ROW)]}
-                for key, leg in self._legs():
-                    rows = self._passes.get(key, _Pass()).needed_by(leg).copy()
-                    rows["target"] = leg.target
-                    parts[leg.joined and leg.direction < 0].append(rows)
                 marks = self.project.marks
+                groups = [
+                    [f"{name}.{end}" for end in LANDMARKS] if isinstance(each[0].shape, Face) else [name]
+                    for name, each in marks.items()
+                ]
+                firsts = np.cumsum([0, *map(len, groups)])
+                for key, leg in self._legs():
+                    rows = self._passes.get(key, _Pass()).needed_by(leg)
+                    rows["target"] += firsts[leg.target]
+                    parts[leg.joined and leg.direction < 0].append(rows)
                 rows = join(
                     np.concatenate(parts[False]), np.concatenate(parts[True]), Plan.of(marks).joints() if marks else {}
                 )
                 meta = Meta.of(self.video, marks=marks, tracker=self.project.trackers, notes=self.video.damage)
-                self._table = self.version, Tracks(rows, list(marks), meta)
+                self._table = self.version, Tracks(rows, [name for group in groups for name in group], meta)
             return self._table[1]
 
     def _changed(self) -> None:
@@ -135,7 +147,16 @@ class Workbench:
             (limpet.__version__, project.fingerprint, video.fps, video.field_order),
         )
         legs = Plan.of(project.marks).legs() if project.marks else []
-        causes = ((about, trackers[leg.target], tuple(leg.shape), leg.frame, leg.direction) for leg in legs)
+        causes = (
+            (
+                about,
+                trackers[leg.target],
+                leg.shape if isinstance(leg.shape, Face) else tuple(leg.shape),
+                leg.frame,
+                leg.direction,
+            )
+            for leg in legs
+        )
         return [
             (hashlib.sha256(repr(cause).encode()).hexdigest()[:24], leg)
             for cause, leg in zip(causes, legs, strict=True)
@@ -145,7 +166,7 @@ class Workbench:
         # Until the frames are counted, the end is never taken as reached.
         length = self.length or max(self.video.expected_length or 0, leg.frame) + 1
         needed = min(leg.stop, length) - leg.frame if leg.direction > 0 else leg.frame - leg.stop - 1
-        return max(needed - len(self._passes.get(key, _Pass()).rows), 0)
+        return max(needed - self._passes.get(key, _Pass()).covered(leg), 0)
 
     def _missing(self, only: str | None = None) -> dict[str, Leg]:
         with self._lock:
@@ -173,8 +194,9 @@ class Workbench:
             try:
                 with closing(follow(self.video, plan, list(fresh), maker(plan, trackers, None))) as steps:
                     for frame, found in steps:
-                        for leg, estimate in found:
-                            fresh[leg].append(row_of(frame.index, frame.time, 0, estimate))
+                        for leg, answer in found:
+                            estimates = [answer] if isinstance(answer, Estimate) else list(answer.values()) or UNFOUND
+                            fresh[leg] += [row_of(frame.index, frame.time, *each) for each in enumerate(estimates)]
                         if self._stop.is_set():
                             break
                         if (now := time.monotonic()) > published + PUBLISH_SECONDS:

@@ -11,6 +11,7 @@ from limpet.parts.learning.linear import laprls, most_informative
 from limpet.parts.particles import Particles
 from limpet.parts.window import Guess, Window
 from limpet.trackers.follower import Follower
+from limpet.trackers.recipe import check_settings
 
 POOL, CHOSEN = 64, 10
 """Boxes drawn around the target for each lesson, and how many of them are labelled."""
@@ -41,7 +42,7 @@ class AEST(Follower):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.check_settings(particles=(10, 20_000), spread=(0.001, 2), interval=(1, 1000), seed=(0, 2**32))
+        check_settings(self, particles=(10, 20_000), spread=(0.001, 2), interval=(1, 1000), seed=(0, 2**32))
 
     def begin(self, frame: Frame, window: Window) -> None:
         self._candidates, self._random = Candidates(frame, window), np.random.default_rng(self.seed)

@@ -9,6 +9,7 @@ from limpet.core.frame import Frame
 from limpet.parts.keypoint_memory import KeypointMemory
 from limpet.parts.window import Guess, Window
 from limpet.trackers.long_term import Detector, LongTermRecipe, Rule, ShortTerm, best_of, ramp
+from limpet.trackers.recipe import check_settings
 
 FEWEST, ENOUGH, SURE = 4.0, 20.0, 14
 """The inliers at which confidence is 0 and 1, and from which anything is learned."""
@@ -39,7 +40,7 @@ class ALIEN(LongTermRecipe):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.check_settings(object_size=(50, 50_000), context_size=(50, 50_000), tiles=(1, 10_000), seed=(0, 2**32))
+        check_settings(self, object_size=(50, 50_000), context_size=(50, 50_000), tiles=(1, 10_000), seed=(0, 2**32))
 
     def compose(self, frame: Frame, window: Window) -> tuple[ShortTerm, Detector, Rule]:
         memory = KeypointMemory(frame, window, (self.object_size, self.context_size), self.seed)

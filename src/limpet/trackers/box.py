@@ -9,6 +9,7 @@ from limpet.parts.appearance import Appearance
 from limpet.parts.finder import FOUND, Finder
 from limpet.parts.window import Guess, Window
 from limpet.trackers.long_term import Detector, LongTermRecipe, Rule, ShortTerm
+from limpet.trackers.recipe import check_settings
 
 RESUME, JUMP = 0.4, 0.86
 """How much more confidence than `threshold` a lost target needs where it is expected; and the most that it needs."""
@@ -37,7 +38,7 @@ class BoxTracker(LongTermRecipe):
     searches: int = 3
 
     def __post_init__(self) -> None:
-        self.check_settings(learning_rate=(0, 1), threshold=(0, 0.8), searches=(0, 1000))
+        check_settings(self, learning_rate=(0, 1), threshold=(0, 0.8), searches=(0, 1000))
 
     def compose(self, frame: Frame, window: Window) -> tuple[ShortTerm, Detector, Rule]:
         appearance = Appearance(frame, window)

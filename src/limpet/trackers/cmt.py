@@ -13,6 +13,7 @@ from limpet.parts.flock import Flock, median, zoom_and_turn
 from limpet.parts.keypoints import KeypointFinder, distance, nearest
 from limpet.parts.window import Guess, Window
 from limpet.trackers.long_term import Detector, LongTermRecipe, Rule, ShortTerm, best_of, ramp
+from limpet.trackers.recipe import check_settings
 
 FARTHEST, RATIO, FARTHEST_NEARBY = 0.82, 0.85, 0.77
 """A match is nearer than this, and than this share of the second best; and the limit once its place is known."""
@@ -36,7 +37,7 @@ class CMT(LongTermRecipe):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.check_settings(tiles=(1, 10_000))
+        check_settings(self, tiles=(1, 10_000))
 
     def compose(self, frame: Frame, window: Window) -> tuple[ShortTerm, Detector, Rule]:
         model = _Model(frame, window, self.tiles)

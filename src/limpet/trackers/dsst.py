@@ -8,6 +8,7 @@ from limpet.parts.correlation.filters import LinearFilter
 from limpet.parts.correlation.scale import ScaleFilter
 from limpet.parts.window import Guess, Window
 from limpet.trackers.follower import Follower
+from limpet.trackers.recipe import check_settings
 
 CELLS, COLOUR = 31, 0.25
 SHARPNESS, RIDGE = 13.0, 0.003
@@ -28,7 +29,7 @@ class DSST(Follower):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.check_settings(padding=(0, 5), learning_rate=(0, 1))
+        check_settings(self, padding=(0, 5), learning_rate=(0, 1))
 
     def begin(self, frame: Frame, window: Window) -> None:
         self._cells = cells = Cells.of_hog(frame, window, CELLS, self.padding, COLOUR)

@@ -8,7 +8,7 @@ from limpet.core.frame import Frame
 from limpet.core.shapes import Point, Shape
 from limpet.parts.gauge import Gauge
 from limpet.parts.window import Guess, Window
-from limpet.trackers.recipe import Recipe
+from limpet.trackers.recipe import Recipe, check_settings
 
 
 @dataclass(kw_only=True)
@@ -21,7 +21,7 @@ class Windowed(Recipe):
     """The confidence under which the target is lost, and nothing is learned."""
 
     def __post_init__(self) -> None:
-        self.check_settings(window=(4, 1000), threshold=(0, 1))
+        check_settings(self, window=(4, 1000), threshold=(0, 1))
 
     def window_on(self, frame: Frame, shape: Shape) -> Window:
         self._point = isinstance(shape, Point)

@@ -11,6 +11,7 @@ from limpet.parts.peaks import Peak, sidelobe_ratio
 from limpet.parts.window import Guess, Window
 from limpet.trackers.csrdcf import CSRDCF
 from limpet.trackers.long_term import Detector, LongTermRecipe, Rule, ShortTerm
+from limpet.trackers.recipe import check_settings
 
 PERIODS = (0, 250, 50, 10)
 """Frames between the updates of each detector filter. The first is never updated."""
@@ -33,7 +34,7 @@ class FuCoLoT(LongTermRecipe):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.check_settings(tiles=(1, 10_000))
+        check_settings(self, tiles=(1, 10_000))
 
     def compose(self, frame: Frame, window: Window) -> tuple[ShortTerm, Detector, Rule]:
         short = CSRDCF()

@@ -7,6 +7,7 @@ from limpet.parts.correlation.cells import Cells
 from limpet.parts.correlation.filters import KernelFilter
 from limpet.parts.window import Guess, Window
 from limpet.trackers.follower import Follower
+from limpet.trackers.recipe import check_settings
 
 CELLS, COLOUR = 29, 0.25
 SHARPNESS = 11.0
@@ -29,7 +30,7 @@ class KCF(Follower):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.check_settings(padding=(0, 5), learning_rate=(0, 1), kernel_width=(0.1, 20))
+        check_settings(self, padding=(0, 5), learning_rate=(0, 1), kernel_width=(0.1, 20))
 
     def begin(self, frame: Frame, window: Window) -> None:
         self._cells = cells = Cells.of_hog(frame, window, CELLS, self.padding, COLOUR)

@@ -12,6 +12,7 @@ from limpet.parts.learning.cascade import Cascade
 from limpet.parts.window import Guess, Window
 from limpet.trackers.csrdcf import CSRDCF
 from limpet.trackers.long_term import Detector, LongTermRecipe, Rule, ShortTerm, best_of
+from limpet.trackers.recipe import check_settings
 
 CELLS, PADDING, COLOUR, SHARPNESS, KERNEL_WIDTH = 13, 0.4, 0.25, 10.0, 2.0
 """Of the slow filter, which sees little but the target."""
@@ -36,7 +37,7 @@ class LCT(LongTermRecipe):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.check_settings(tiles=(1, 10_000), seed=(0, 2**32))
+        check_settings(self, tiles=(1, 10_000), seed=(0, 2**32))
 
     def compose(self, frame: Frame, window: Window) -> tuple[ShortTerm, Detector, Rule]:
         short = CSRDCF()

@@ -12,6 +12,7 @@ from limpet.parts.correlation.palette import Palette
 from limpet.parts.correlation.scale import LogPolar
 from limpet.parts.window import Guess, Window
 from limpet.trackers.follower import Follower
+from limpet.trackers.recipe import check_settings
 
 CELLS, COLOUR = 39, 0.25
 SHARPNESS = 13.5
@@ -39,7 +40,7 @@ class LDES(Follower):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.check_settings(padding=(0.5, 5), stiffness=(0, 1000), rounds=(1, 20))
+        check_settings(self, padding=(0.5, 5), stiffness=(0, 1000), rounds=(1, 20))
 
     def begin(self, frame: Frame, window: Window) -> None:
         self._cells = cells = Cells.of_hog(frame, window, CELLS, self.padding, COLOUR)

@@ -12,7 +12,7 @@ from limpet.parts.kalman import MODELS, Kalman
 from limpet.parts.lens import Lens
 from limpet.parts.sparse_flow import BLOCK
 from limpet.parts.window import Window
-from limpet.trackers.recipe import Recipe
+from limpet.trackers.recipe import Recipe, check_settings
 
 
 @dataclass(kw_only=True)
@@ -32,7 +32,7 @@ class LucasKanade(Recipe):
     """The Kalman model that says where to start."""
 
     def __post_init__(self) -> None:
-        self.check_settings(radius=(2, 100), levels=(1, 6), tolerance=(0.001, 1000), motion=list(MODELS))
+        check_settings(self, radius=(2, 100), levels=(1, 6), tolerance=(0.001, 1000), motion=list(MODELS))
 
     def start(self, frame: Frame, shape: Shape) -> None:
         self._last = Estimate.marked(shape, frame.pixel_aspect)

@@ -8,6 +8,7 @@ from limpet.parts.histograms import background_weights, histogram, likeness, mea
 from limpet.parts.lens import Lens
 from limpet.parts.window import Guess, Window
 from limpet.trackers.follower import Follower
+from limpet.trackers.recipe import check_settings
 
 PIXELS, PADDING = 72, 2.2
 ZOOM, ZOOM_GAIN, SURROUND = 1.1, 0.06, 0.5
@@ -29,7 +30,7 @@ class MeanShift(Follower):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.check_settings(learning_rate=(0, 1), steps=(1, 1000))
+        check_settings(self, learning_rate=(0, 1), steps=(1, 1000))
 
     def begin(self, frame: Frame, window: Window) -> None:
         self._lens = lens = Lens(frame, PIXELS, window.padded(PADDING))

@@ -9,6 +9,7 @@ from limpet.parts.flock import Flock, median, zoom_and_turn
 from limpet.parts.lens import Lens
 from limpet.parts.window import Guess, Window
 from limpet.trackers.follower import Follower
+from limpet.trackers.recipe import check_settings
 
 PIXELS, PADDING, LEVELS, SIDE = 81, 1.5, 3, 8
 """The patch's side and its background in target sizes; its pyramid's levels; and each point's window."""
@@ -31,7 +32,7 @@ class MedianFlow(Follower):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.check_settings(grid=(2, 32), spread=(0.1, 1))
+        check_settings(self, grid=(2, 32), spread=(0.1, 1))
 
     def begin(self, frame: Frame, window: Window) -> None:
         self._flock = Flock(Lens(frame, PIXELS, window.padded(PADDING), 1), LEVELS, SIDE)

@@ -12,6 +12,7 @@ from limpet.parts.lens import Lens
 from limpet.parts.particles import Particles
 from limpet.parts.window import Guess, Window
 from limpet.trackers.follower import Follower
+from limpet.trackers.recipe import check_settings
 
 PIXELS, PADDING = 72, 2.0
 SHARPNESS, ZOOM = 60.0, 0.005
@@ -35,8 +36,8 @@ class Particle(Follower):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.check_settings(
-            particles=(10, 100_000), motion=list(MODELS), spread=(0.001, 2), learning_rate=(0, 1), seed=(0, 2**32)
+        check_settings(
+            self, particles=(10, 100_000), motion=list(MODELS), spread=(0.001, 2), learning_rate=(0, 1), seed=(0, 2**32)
         )
 
     def begin(self, frame: Frame, window: Window) -> None:

@@ -13,7 +13,7 @@ from limpet.parts.surface import Hold
 from limpet.parts.understudy import Understudy
 from limpet.parts.warps import UNIT, warp_of, window_of
 from limpet.parts.window import Window
-from limpet.trackers.recipe import Recipe
+from limpet.trackers.recipe import Recipe, check_settings
 
 WORN = 0.88
 """Under this quality, the marked look no longer holds a point by itself."""
@@ -39,7 +39,7 @@ class PointTracker(Recipe):
     radius: float = 0.0
 
     def __post_init__(self) -> None:
-        self.check_settings(radius=(0, 1000))
+        check_settings(self, radius=(0, 1000))
 
     def start(self, frame: Frame, shape: Shape) -> None:
         point = Window.on(shape, frame.pixel_aspect)

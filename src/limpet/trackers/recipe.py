@@ -30,12 +30,11 @@ class Recipe(ABC):
     @abstractmethod
     def step(self, frame: Frame) -> Estimate: ...
 
-    def check_settings(self, **allowed: tuple[float, float] | list[str]) -> None:
-        """Refuse a setting that is outside its range, which includes both ends, or is not among its choices."""
-        for name, values in allowed.items():
-            value = getattr(self, name)
-            if not (value in values if isinstance(values, list) else values[0] <= value <= values[1]):
-                wanted = (
-                    f"one of {', '.join(values)}" if isinstance(values, list) else "from {:g} to {:g}".format(*values)
-                )
-                raise LimpetError(f"The setting {name} must be {wanted}, not {value!r}.")
+
+def check_settings(tracker: object, **allowed: tuple[float, float] | list[str]) -> None:
+    """Refuse a setting that is outside its range, which includes both ends, or is not among its choices."""
+    for name, values in allowed.items():
+        value = getattr(tracker, name)
+        if not (value in values if isinstance(values, list) else values[0] <= value <= values[1]):
+            wanted = f"one of {', '.join(values)}" if isinstance(values, list) else "from {:g} to {:g}".format(*values)
+            raise LimpetError(f"The setting {name} must be {wanted}, not {value!r}.")

@@ -13,6 +13,7 @@ from limpet.parts.lens import Lens
 from limpet.parts.peaks import find_peak
 from limpet.parts.window import Guess, Window
 from limpet.trackers.follower import Follower
+from limpet.trackers.recipe import check_settings
 
 TARGET, SEARCH, TEACH = 24, 24, 30
 """In the patch's pixels: the target's side, how far it is sought, and how far off the wrong examples lie."""
@@ -38,7 +39,7 @@ class Struck(Follower):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.check_settings(budget=(8, 2000), seed=(0, 2**32))
+        check_settings(self, budget=(8, 2000), seed=(0, 2**32))
 
     def begin(self, frame: Frame, window: Window) -> None:
         stretch = math.sqrt(min(max(window.width / window.height, 1 / 3), 3))

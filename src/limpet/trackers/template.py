@@ -12,7 +12,7 @@ from limpet.parts.alignment import Template, cut_for, look_through
 from limpet.parts.kalman import MODELS, Kalman
 from limpet.parts.warps import moved_to, reshaped, warp_of, window_of
 from limpet.parts.window import Window
-from limpet.trackers.recipe import Recipe
+from limpet.trackers.recipe import Recipe, check_settings
 
 WARPS = ["translation", "similarity", "affine", "homography"]
 STEPS = 48
@@ -38,7 +38,7 @@ class TemplateTracker(Recipe):
     """The Kalman model that says where to start."""
 
     def __post_init__(self) -> None:
-        self.check_settings(warp=WARPS, size=(5, 1000), threshold=(0, 1), motion=list(MODELS))
+        check_settings(self, warp=WARPS, size=(5, 1000), threshold=(0, 1), motion=list(MODELS))
 
     def start(self, frame: Frame, shape: Shape) -> None:
         self._is_box = isinstance(shape, Box)

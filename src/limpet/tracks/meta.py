@@ -7,7 +7,7 @@ from typing import Any
 
 from limpet.core.errors import LimpetError
 from limpet.core.files import replacing
-from limpet.core.shapes import Box, Mark, as_shape
+from limpet.core.shapes import Box, Face, Mark, as_shape
 from limpet.video.source import Video
 
 FORMAT = 1
@@ -67,8 +67,12 @@ def meta_path(table: Path) -> Path:
 def mark_as_json(mark: Mark) -> dict[str, Any]:
     if mark.shape is None:
         return {"frame": mark.frame, "end": True}
+    if isinstance(mark.shape, Face):
+        return {"frame": mark.frame, "face": list(mark.shape.near or ())}
     return {"frame": mark.frame, "box" if isinstance(mark.shape, Box) else "point": list(mark.shape)}
 
 
 def mark_from_json(stored: dict[str, Any]) -> Mark:
+    if "face" in stored:
+        return Mark(Face(stored["face"] or None), stored["frame"])
     return Mark(None if stored.get("end") else as_shape(stored.get("box") or stored["point"]), stored["frame"])

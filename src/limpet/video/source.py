@@ -64,6 +64,8 @@ class Video:
         self.expected_length = reader.expected and reader.expected * self._per_stored
         """About how many frames there are, going by the header. `len` counts them."""
         self._in_memory = not isinstance(source, str | os.PathLike | int)
+        self.live = not (self._in_memory or reader.seekable)
+        """Whether it is a camera or a stream, whose frames do not wait."""
         self.location = None if self._in_memory else str(self.path.absolute()) if self.path else self.name
         """What to record as the source: an absolute path, or a URL without its password and query."""
         self._cursor: tuple[Frame, Iterator[Frame]] | None = None

@@ -64,6 +64,7 @@ const ACTIONS = {
   doubt: [["n"], "Next doubtful frame; previous with Shift", doubt],
   track: [["t"], "Track, or stop", () => (store.server.running ? stop() : run())],
   mark: [["m", "Escape"], "Mark: click a point, drag a box or a target", () => useTool("mark")],
+  face: [["a"], "Face: click one to follow its five landmarks", () => useTool("face")],
   place: [["c"], "Correct: say where the selected target is", onSelected(() => useTool("place"))],
   scale: [["s"], "Set the scale", () => useTool("scale")],
   origin: [["o"], "Set the origin", () => useTool("origin")],

@@ -2,13 +2,14 @@
 
 import { shown } from "./frames.js";
 import { poseOf } from "./poses.js";
-import { changed, colourOf, editTarget, store, targets } from "./store.js";
+import { changed, colourOf, editTarget, isFace, store, targets } from "./store.js";
 
 export const element = (id) => document.getElementById(id);
 const button = (action) => document.querySelector(`[data-do="${action}"]`);
 let listed = null;
 
 const HINTS = {
+  face: "Click a face.",
   place: "Click where the selected target is on this frame, or drag its box.",
   scale: "Click both ends of something whose length you know.",
   origin: "Click the origin.",
@@ -22,7 +23,7 @@ function itemFor(target, index) {
   const item = element("target").content.firstElementChild.cloneNode(true);
   const [name, tracker] = [item.querySelector(".name"), item.querySelector("select")];
   item.style.setProperty("--colour", colourOf(index));
-  item.querySelector(".kind").textContent = target.marks.some((mark) => mark.box) ? "box" : "point";
+  item.querySelector(".kind").textContent = target.marks.some((mark) => mark.box) ? "box" : isFace(target) ? "face" : "point";
   name.value = target.name;
   tracker.append(...store.server.trackers.map((each) => new Option(each, each, false, each === target.tracker)));
   name.onchange = async () => {

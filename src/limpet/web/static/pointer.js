@@ -54,7 +54,7 @@ function grabbed(screen) {
 
 function add(mark) {
   edit((work) => {
-    const stem = mark.box ? "box" : "point";
+    const stem = mark.box ? "box" : mark.face ? "face" : "point";
     let number = 1;
     while (work.targets.some(({ name }) => name === `${stem} ${number}`)) number += 1;
     work.targets.push({ name: `${stem} ${number}`, tracker: "default", marks: [mark] });
@@ -127,6 +127,15 @@ function scaling(from) {
   };
 }
 
+function facing(from, _, frame) {
+  return {
+    finish: () => {
+      add({ frame, face: rounded(inPicture(from)) });
+      useTool("mark");
+    },
+  };
+}
+
 function originating() {
   return {
     finish: (at) => {
@@ -141,7 +150,7 @@ export function useTool(name) {
   changed();
 }
 
-const TOOLS = { mark: marking, place: placing, scale: scaling, origin: originating };
+const TOOLS = { mark: marking, face: facing, place: placing, scale: scaling, origin: originating };
 
 canvas.addEventListener("pointerdown", (event) => {
   if (!store.server) return;

@@ -1,6 +1,6 @@
 // Where each target is on the frames around the playhead.
 
-import { follower, store } from "./store.js";
+import { follower, isFace, leadOf, store } from "./store.js";
 
 export const TRAIL = 40;
 const BLOCK = 100;
@@ -17,14 +17,20 @@ export function followPlayhead() {
   ask({ start, end: start + 3 * BLOCK });
 }
 
-export const hasRows = (target) => rows.get(target.name)?.size > 0;
+export const hasRows = (target) => rows.get(leadOf(target))?.size > 0;
+
+/** A face's landmarks that are held on a frame. */
+export const landmarksOf = (target, frame) =>
+  [...rows].filter(([name]) => isFace(target) && name.startsWith(`${target.name}.`)).map(([, poses]) => poses.get(frame)).filter((pose) => pose?.x != null);
 
 /** The user's mark if there is one, and otherwise the tracker's row. A lost target's `x` is null. */
 export function poseOf(target, frame) {
   const mark = target.marks.find((each) => each.frame === frame);
   if (mark?.end) return undefined;
-  if (!mark) return rows.get(target.name)?.get(frame);
-  const [left, top, width, height] = mark.box ?? [mark.point[0] + 0.5, mark.point[1] + 0.5, 0, 0];
+  const row = rows.get(leadOf(target))?.get(frame);
+  if (!mark || (mark.face && row)) return row;
+  const point = mark.point ?? mark.face;
+  const [left, top, width, height] = mark.box ?? [point[0] + 0.5, point[1] + 0.5, 0, 0];
   return { x: left + (width - 1) / 2, y: top + (height - 1) / 2, width, height, angle: 0, confidence: 1, marked: true };
 }
 

@@ -30,6 +30,9 @@ export function changed() {
 
 export const targets = () => store.server.work.targets;
 export const selected = () => targets().find((target) => target.name === store.selected);
+export const isFace = (target) => target.marks.some((mark) => mark.face);
+/** The name of the rows that stand for a target: a face's are its nose's. */
+export const leadOf = (target) => (isFace(target) ? `${target.name}.nose` : target.name);
 export const colourOf = (index) => store.server.colours[index % store.server.colours.length];
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
@@ -139,7 +142,8 @@ export function travel(from, to) {
 /** Put a mark on a target, in place of any on that frame, and track what that changes unless it was never tracked. */
 export async function correct(name, mark, retrack) {
   await editTarget(name, (target) => {
-    target.marks = [...target.marks.filter(({ frame }) => frame !== mark.frame), mark];
+    const own = isFace(target) && mark.point ? { frame: mark.frame, face: mark.point } : mark;
+    target.marks = [...target.marks.filter(({ frame }) => frame !== mark.frame), own];
     return name;
   });
   if (retrack) await run({ only: name });

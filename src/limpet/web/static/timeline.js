@@ -2,7 +2,7 @@
 
 import { INK, contextOf, fill, placeOf, stroke, write } from "./canvas.js";
 import { play, seek } from "./frames.js";
-import { changed, clamp, colourOf, follower, selected, store, targets } from "./store.js";
+import { changed, clamp, colourOf, follower, leadOf, selected, store, targets } from "./store.js";
 
 const [timeline, plots] = ["timeline", "plots"].map((id) => document.getElementById(id));
 const [RULER, LANE, RIGHT] = [22, 24, 14];
@@ -60,7 +60,7 @@ function drawLanes({ pen }) {
     pen.clip();
     fill(pen, INK.lane, 0, top, timeline.clientWidth, tall);
     pen.globalAlpha = 0.6;
-    lanes?.lanes[lanes.names.indexOf(target.name)]?.forEach((value, bin) => {
+    lanes?.lanes[lanes.names.indexOf(leadOf(target))]?.forEach((value, bin) => {
       if (value === null) return;
       const [left, right] = [bin, bin + 1].map((edge) =>
         Math.round(xOf(lanes.start + (edge * (lanes.end - lanes.start)) / lanes.bins - 0.5)),
@@ -89,7 +89,7 @@ function drawCurves({ pen, height }) {
     const [top, tall] = [4 + (index * (height - 10)) / 3, (height - 10) / 3 - 4];
     fill(pen, INK.lane, gutter() - 4, top, span() + 8, tall);
     label(pen, column, top + tall / 2 - 8);
-    const values = curves?.name === store.selected ? curves[column] : [];
+    const values = selected() && curves?.name === leadOf(selected()) ? curves[column] : [];
     const known = values.filter((value) => value !== null);
     if (!known.length) return;
     const [low, high] = [column === "speed" ? 0 : Math.min(...known), Math.max(...known)];
@@ -102,7 +102,7 @@ function drawCurves({ pen, height }) {
 
 /** The selected target's values at the playhead, where the plots hold that very frame. */
 function drawValues({ pen, height }) {
-  const at = curves?.name === store.selected ? curves.frame.indexOf(store.frame) : -1;
+  const at = selected() && curves?.name === leadOf(selected()) ? curves.frame.indexOf(store.frame) : -1;
   rowsOfPlots().forEach(([column, unit], index) => {
     const value = curves?.[column][at];
     const y = 9 + ((index + 0.5) * (height - 10)) / 3;
@@ -133,7 +133,7 @@ export function drawTimeline() {
   timeline.style.height = `${RULER + LANE * targets().length + 2}px`;
   const bins = clamp(Math.min(Math.round(span()), end - start), 1, 4000);
   askLanes({ start, end, bins });
-  if (selected()) askCurves({ start, end, bins: Math.min(3 * bins, 4000), name: store.selected });
+  if (selected()) askCurves({ start, end, bins: Math.min(3 * bins, 4000), name: leadOf(selected()) });
   paint(timeline, lanes, drawLanes);
   drawValues(paint(plots, curves, drawCurves));
 }

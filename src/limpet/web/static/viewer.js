@@ -2,7 +2,7 @@
 
 import { contextOf, fill, stroke, write } from "./canvas.js";
 import { shown } from "./frames.js";
-import { TRAIL, cornersOf, poseOf } from "./poses.js";
+import { TRAIL, cornersOf, landmarksOf, poseOf } from "./poses.js";
 import { changed, clamp, colourOf, store, targets } from "./store.js";
 
 export const canvas = document.getElementById("viewer");
@@ -87,6 +87,7 @@ function drawTargets(pen) {
     const past = Array.from({ length: TRAIL }, (_, age) => poseOf(target, shown.index - age));
     outlined(pen, past.map((each) => (each?.x == null ? null : toScreen([each.x, each.y]))), colour, 1.5);
     if (pose?.x == null) return;
+    for (const landmark of landmarksOf(target, shown.index)) drawPose(pen, landmark, colour, false);
     const [x, y] = drawPose(pen, pose, colour, target.name === store.selected);
     tag(pen, target.name, x, y - 4, colour);
   });
