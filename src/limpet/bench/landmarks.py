@@ -153,7 +153,7 @@ def _auc(errors: Array) -> float:
 
 def _scores(results: list[dict[str, Array]], variants: list[Variant]) -> dict[str, Any]:
     errors, seconds, eyes = (
-        np.concatenate([r[key] for r in results], key == "errors") for key in ("errors", "seconds", "eyes")
+        np.concatenate([r[key] for r in results], int(key == "errors")) for key in ("errors", "seconds", "eyes")
     )
     by_variant = {variant: each.mean(1) for variant, each in zip(variants, errors, strict=True)}
     interval, frames = variants[0].interval, by_variant[variants[0]]

@@ -19,10 +19,11 @@ from limpet.parts.window import Window
 
 HELPERS = np.array([complex(x, y) for y in (-0.62, -0.35, -0.08, 0.2, 0.5) for x in (-0.42, -0.14, 0.14, 0.42)])
 """More places to follow, in eye distances from the face's middle. They give the head's own motion."""
-LEVELS, WINDOW, MISS, MATCH = 3, 12, 0.6, 0.8
+LEVELS, WINDOW, MISS, MATCH = 3, 8, 0.6, 0.8
 """Of the flow, in the patch's pixels; then the largest miss on the way back, and the least correlation."""
-PULL, SLIP = 0.14, 0.08
-"""The share of the way to the ERT's answer that is gone on a frame, and the gap in eye distances that doubles it."""
+PULL, RESCUE, ODDEST = 0.25, 0.8, 0.35
+"""The share of the way to the ERT's answer that is gone on a frame, and more for each unit of confidence that
+it would gain. An answer that is farther than the last from a usual face is not used."""
 HALF, UNLIKE, ALIKE, LOOK_RATE = 6, 0.25, 0.75, 0.08
 """A landmark's look is so many pixels each way. Then the correlations with it at which confidence is 0 and 1."""
 
@@ -54,17 +55,21 @@ class Steady:
         pose = a, b + self._velocity
         patch = face_patch(frame, *pose)
         places = self._flow(np.r_[self._places, a * HELPERS + b], pose, pyramid(patch, LEVELS, WINDOW))
-        looks = _looks(patch, self._in_patch(places, pose))
-        likeness = np.einsum("ij,ij->i", looks, self._looks) / (np.linalg.norm(self._looks, axis=1) + 1e-6)
-        confidences = ((likeness - UNLIKE) / (ALIKE - UNLIKE)).clip(0, 1)
-        if self._model:
-            gaps = regress(self._model, frame, *pose_of(places)) - places
-            trust = confidences * (0.15 + 0.85 * confidences.min() ** 2)
-            if oddness(places + gaps) < 0.35:
-                places = places + (PULL * (trust + 0.1) * (1 + trust * abs(gaps / a) / SLIP)).clip(max=0.6) * gaps
-        self._looks += (LOOK_RATE * (confidences.astype(np.float32) ** 2 + 0.02))[:, None] * (looks - self._looks)
+        looks, confidences = self._judge(patch, places, pose)
+        if self._model and oddness(fitted := regress(self._model, frame, *pose_of(places))) < ODDEST:
+            # A cover misleads the ERT about every landmark. But where its answer looks more right, the flow has slipped.
+            theirs = self._judge(patch, fitted, pose)[1]
+            pulls = PULL * (0.1 + theirs * theirs.min()) + RESCUE * (theirs - confidences).clip(0)
+            places = places + pulls.clip(max=1) * (fitted - places)
+        self._looks += (LOOK_RATE * (confidences**2 + 0.02))[:, None] * (looks - self._looks)
         self._places = places
         return places, confidences
+
+    def _judge(self, patch: Array, places: Array, pose: tuple[complex, complex]) -> tuple[Array, Array]:
+        """The looks at these places, and how much each is like its landmark's usual one."""
+        looks = _looks(patch, self._in_patch(places, pose))
+        likeness = np.vecdot(looks, self._looks) / np.sqrt(np.vecdot(self._looks, self._looks) + 1e-6)
+        return looks, ((likeness - UNLIKE) / (ALIKE - UNLIKE)).clip(0, 1)
 
     def _flow(self, places: Array, pose: tuple[complex, complex], after: Array) -> Array:
         """The landmarks, which are the first five of the places, on the new frame."""
