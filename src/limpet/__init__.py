@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from limpet.tracks.table import Tracks as Tracks
     from limpet.video.source import Video as Video
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _MODULES = ("bench", "datasets", "faces", "flow", "opencv", "scenes")
 _NAMES = {

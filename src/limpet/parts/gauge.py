@@ -8,9 +8,13 @@ NONE, FULL = 0.15, 1.0
 
 
 class Gauge:
-    """Compares a score with a running mean of those of the frames on which the target was held."""
+    """Compares a score with a running mean of those of the frames on which the target was held.
 
-    def __init__(self, marked_score: float) -> None:
+    That stays above `least` of the marked frame's score, so that it cannot get used to a poor fit.
+    """
+
+    def __init__(self, marked_score: float, least: float = 0.0) -> None:
+        self._least = max(least * marked_score, 1e-9)
         self.usual, self._count = FIRST_SHARE * max(marked_score, 1e-9), 1
 
     def confidence(self, score: float) -> float:
@@ -19,4 +23,4 @@ class Gauge:
 
     def note(self, score: float) -> None:
         self._count += 1
-        self.usual += max(1 / self._count, RATE) * (max(score, 1e-9) - self.usual)
+        self.usual += max(1 / self._count, RATE) * (max(score, self._least) - self.usual)

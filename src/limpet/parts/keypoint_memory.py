@@ -13,7 +13,7 @@ from limpet.parts.window import Window
 FARTHEST, DISTINCT = 0.62, 0.85
 """A match is nearer than this, and nearer than this share of the distance to anything in the context."""
 TOLERANCE, PLAY = 0.04, 0.25
-CORE, KNOWN, CONTEXT_BATCH = 0.95, 0.3, 60
+CORE, KNOWN, CONTEXT_BATCH = 0.8, 0.3, 60
 """The share of the box that is the target; the distance under which a look is not new; new context for each lesson."""
 
 

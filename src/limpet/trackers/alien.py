@@ -27,7 +27,7 @@ class ALIEN(LongTermRecipe):
     this one sweeps outward.
     """
 
-    threshold: float = 0.35
+    threshold: float = 0.4
     """The confidence under which the target is lost, and nothing is learned."""
     object_size: int = 1000
     """Keypoints of the target that are kept."""

@@ -16,7 +16,7 @@ from limpet.trackers.recipe import check_settings
 PERIODS = (0, 250, 50, 10)
 """Frames between the updates of each detector filter. The first is never updated."""
 DETECTOR_RATE = 0.25
-RESUME, JUMP, TEACH, DOUBT = 0.55, 0.65, 0.45, 0.4
+RESUME, JUMP, TEACH, DOUBT = 0.45, 0.55, 0.45, 0.25
 
 
 @dataclass(kw_only=True)
@@ -27,7 +27,7 @@ class FuCoLoT(LongTermRecipe):
     filter with the whole picture on each frame; here all of them see a few tiles, nearest first.
     """
 
-    threshold: float = 0.3
+    threshold: float = 0.22
     """The confidence under which the target is lost, and nothing is learned."""
     tiles: int = 5
     """Searched on each frame in doubt. Each costs about half as much as a normal frame."""

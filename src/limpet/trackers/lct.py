@@ -16,7 +16,7 @@ from limpet.trackers.recipe import check_settings
 
 CELLS, PADDING, COLOUR, SHARPNESS, KERNEL_WIDTH = 13, 0.4, 0.25, 10.0, 2.0
 """Of the slow filter, which sees little but the target."""
-SLOW_RATE, LESSON_EVERY = 0.01, 4
+SLOW_RATE, LESSON_EVERY, LEAST_USUAL = 0.01, 4, 0.5
 RESUME, JUMP, TEACH, DOUBT = 0.55, 0.7, 0.6, 0.4
 
 
@@ -53,7 +53,7 @@ class _SlowFilter:
         self._cascade, self._tiles, self._lessons = cascade, tiles, 0
         self._cells = cells = Cells.of_hog(frame, window, CELLS, PADDING, COLOUR)
         self._filter = KernelFilter(cells.fourier, cells.take(frame, window), cells.side / SHARPNESS, KERNEL_WIDTH)
-        self._gauge = Gauge(self._look(frame, window).score)
+        self._gauge = Gauge(self._look(frame, window).score, LEAST_USUAL)
 
     def judge(self, frame: Frame, guess: Guess) -> float:
         self._cascade.forget_scans()
