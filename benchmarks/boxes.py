@@ -1,6 +1,6 @@
-"""Success AUC and one-core speed of the default box tracker beside OpenCV's CSRT.
+"""Success AUC and one-core speed of a box tracker beside OpenCV's CSRT.
 
-python benchmarks/boxes.py CLIPS [--backward] [--no-peer] [--score-peer]
+python benchmarks/boxes.py CLIPS [--tracker NAME] [--backward] [--no-peer] [--score-peer]
 
 The peer needs opencv-contrib-python-headless.
 """
@@ -11,15 +11,11 @@ import numpy as np
 from common import clips, on_one_core, timed
 
 import limpet
+from limpet.bench.overlap import box_overlaps as overlap
 
 
-def overlap(a, b):
-    both = (np.minimum(a[:, :2] + a[:, 2:], b[:, :2] + b[:, 2:]) - np.maximum(a[:, :2], b[:, :2])).clip(0).prod(1)
-    return np.nan_to_num(both / (a[:, 2:].prod(1) + b[:, 2:].prod(1) - both))
-
-
-def ours(frames, first):
-    tracker = limpet.create()
+def ours(name, frames, first):
+    tracker = limpet.create(name)
     tracker.init(frames[0], limpet.Box(*first))
     return timed(lambda: [tracker.update(frame) for frame in frames[1:]])
 
@@ -53,6 +49,7 @@ def success(overlaps):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("clips", help="a folder of folders, each with video.mp4 and groundtruth.txt")
+    parser.add_argument("--tracker", default="default")
     parser.add_argument("--backward", action="store_true", help="play each clip from its end")
     parser.add_argument("--no-peer", action="store_true")
     parser.add_argument("--score-peer", action="store_true", help="only CSRT's AUC, which takes minutes")
@@ -66,8 +63,8 @@ def main():
     for name, frames, truth in clips(args.clips):
         frames, truth = (frames[::-1], truth[::-1]) if args.backward else (frames, truth)
         if not scores:
-            ours(frames[:30], truth[0])
-        estimates, seconds = ours(frames, truth[0])
+            ours(args.tracker, frames[:30], truth[0])
+        estimates, seconds = ours(args.tracker, frames, truth[0])
         overlaps = overlap(np.array([truth[0], *(estimate.box for estimate in estimates)]), truth)
         peer = np.nan if args.no_peer else csrt_seconds(frames, truth[0])
         scores.append((success(overlaps), seconds / len(estimates), peer))

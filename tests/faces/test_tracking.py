@@ -38,7 +38,9 @@ def test_a_still_face_does_not_shake_and_a_covered_eye_is_doubted(talk):
         frame[y - 18 : y + 18, x - 18 : x + 28] = 90
     tracks = limpet.track(frames, {"face": limpet.Face()})
     places = places_of(tracks)
-    assert np.median(abs(np.diff(places[10:50], axis=0))) < 0.2 and (abs(places[-1] - places[45]) < (5, 1, 1, 1, 1)).all()
+    assert (
+        np.median(abs(np.diff(places[10:50], axis=0))) < 0.2 and (abs(places[-1] - places[45]) < (5, 1, 1, 1, 1)).all()
+    )
     confidences = tracks.rows["confidence"][-5:]
     assert confidences[0] < 0.4 and confidences[1:].min() > 0.7
 
@@ -56,7 +58,7 @@ def test_a_fast_mouth_is_followed_without_lag(talk):
 def test_a_late_and_often_wrong_detector_in_tandem_beats_either_alone(talk):
     (frames, truth), random = talk, np.random.default_rng(0)
     seen = truth + random.normal(0, 0.5, (*truth.shape, 2)) @ [1, 1j]
-    seen[40::50] += np.array([[25], [-20j], [18 + 18j], [0]]) + random.normal(0, 8, (4, 5))
+    seen[40::50] += np.array([[25], [-120j], [18 + 18j], [0]]) + random.normal(0, [[8], [1], [1], [12]], (4, 5))
     frames = [frame.copy() for frame in frames]
     for n, frame in enumerate(frames):  # a bar passes, and drags the flow
         frame[:, max(9 * (n - 50), 0) : max(9 * (n - 50) + 24, 0)] = 60
@@ -67,7 +69,9 @@ def test_a_late_and_often_wrong_detector_in_tandem_beats_either_alone(talk):
             return [as_points(seen[numbers[image.tobytes()]])]
 
         settings = {"detector": detector, "landmarker": lambda: Steady(None), "interval": interval, "latency": 10}
-        misses = places_of(limpet.track(frames, {"face": limpet.Face()}, settings=settings)) - truth
+        tracks = limpet.track(frames, {"face": limpet.Face()}, settings=settings)
+        misses = places_of(tracks) - truth
+        assert len(tracks.names) == 5
         return abs(misses).mean(), abs(np.diff(misses[100:], axis=0)).max()
 
     detector_alone = abs(seen[(np.arange(240) // 10 * 10 - 10).clip(0)] - truth).mean()

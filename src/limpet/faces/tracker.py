@@ -23,8 +23,10 @@ ODDEST, SMALLEST = 0.33, 6.0
 """A detection is no face if it is farther than this from a usual one's shape, or has its eyes fewer pixels apart."""
 KNOWN, KNOWN_IN_PLACE = 0.55, 0.35
 """The likeness at which a detection is a lost face: anywhere, and where that face was lost."""
+NEAR = 2.0
+"""In eye distances."""
 SEARCH_EVERY, MOST_FACES = 5, 400
-"""Frames between detections while no face is held."""
+"""Frames between detections while no face is held, or a new one has been seen once."""
 
 Seen = list[Array | None]
 """Each person's places; None if lost."""
@@ -57,6 +59,7 @@ class FaceTracker:
         # The default tracker has the detector's ERT in it, and gains nothing from a detection that agrees.
         self._new = functools.partial(Person, make, GAIN if self.landmarker or self.detector else 0.0)
         self._people: list[Person] = []
+        self._strangers: list[Array] = []
         self._tandem = Tandem[list[Array], Seen](
             functools.partial(_detections, self.detector, model), self.latency, self.live
         )
@@ -73,9 +76,8 @@ class FaceTracker:
         tandem, holding = self._tandem, any(person.held for person in self._people)
         if late := tandem.answer(now=not holding):
             self._take(late)
-        if not tandem.busy and (
-            first or tandem.age >= (self.interval if holding else min(self.interval, SEARCH_EVERY))
-        ):
+        interval = self.interval if holding and not self._strangers else min(self.interval, SEARCH_EVERY)
+        if not tandem.busy and (first or tandem.age >= interval):
             tandem.ask(frame, [person.places if person.held else None for person in self._people])
             if late := tandem.answer(now=not holding):
                 self._take(late)
@@ -99,10 +101,15 @@ class FaceTracker:
         if self._near and not self._people:
             near = complex(self._near.x * frames[0].pixel_aspect, self._near.y)
             found = sorted(found, key=lambda places: abs(places.mean() - near))[:1]
+        # Once there are faces, a further one has to be seen twice running, so that a false detection gets no name.
+        earlier, self._strangers, first = self._strangers, [], not self._people
         for places in found:
             owner = self._recognised(frames[0], places)
             if owner is None and len(self._people) < (1 if self._near else MOST_FACES):
-                self._people.append(owner := self._new())
+                if first or any(_near(places, other) for other in earlier):
+                    self._people.append(owner := self._new())
+                else:
+                    self._strangers.append(places)
             if owner:
                 owner.appear(frames, places)
 
@@ -110,8 +117,7 @@ class FaceTracker:
         seen = portrait(frame, places)
 
         def surplus(person: Person) -> float:
-            in_place = abs(places.mean() - person.places.mean()) < 1.5 * abs(pose_of(places)[0])
-            return person.likeness(seen) - (KNOWN_IN_PLACE if in_place else KNOWN)
+            return person.likeness(seen) - (KNOWN_IN_PLACE if _near(places, person.places) else KNOWN)
 
         best = max((person for person in self._people if not person.held), key=surplus, default=None)
         return best if best and surplus(best) > 0 else None
@@ -123,6 +129,10 @@ def _detections(detector: Callable[[Array], Iterable[Any]] | None, model: str | 
     if any(shape.shape not in ((5, 2), (68, 2)) for shape in shapes):
         raise LimpetError("A face detector must give a list of faces, each with 5 or 68 landmarks as rows of x and y.")
     return [as_places(shape[OF_68] if len(shape) == 68 else shape, frame.pixel_aspect) for shape in shapes]
+
+
+def _near(places: Array, others: Array) -> bool:
+    return bool(abs(places.mean() - others.mean()) < NEAR * abs(pose_of(places)[0]))
 
 
 def _is_face(places: Array) -> bool:

@@ -87,7 +87,7 @@ def _two_best(cosines: Array) -> tuple[Array, Array, Array]:
 @kernel
 def _extrema(values: Array, side: float) -> Array:
     """(n, 5): x and y to a fraction of a pixel, `side` twice, and the contrast. Those along an edge are left out."""
-    out, count = np.empty((values.size // 2, 5)), 0
+    out, count = np.empty((values.size, 5)), 0
     for y in range(CELL, len(values) - CELL):
         for x in range(CELL, len(values) - CELL):
             value, sign = abs(values[y, x]), np.float32(1 if values[y, x] > 0 else -1)

@@ -143,7 +143,7 @@ class Workbench:
         """Each leg, with a key that holds all that its rows depend on."""
         project, video = self.project, self.video
         trackers, about = (
-            list(project.trackers.values()),
+            [project.trackers[name] for name in project.marks],
             (limpet.__version__, project.fingerprint, video.fps, video.field_order),
         )
         legs = Plan.of(project.marks).legs() if project.marks else []

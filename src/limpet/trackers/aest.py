@@ -42,7 +42,7 @@ class AEST(Follower):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_settings(self, particles=(10, 20_000), spread=(0.001, 2), interval=(1, 1000), seed=(0, 2**32))
+        check_settings(self, spread=(0.001, 2), interval=(1, 1000))
 
     def begin(self, frame: Frame, window: Window) -> None:
         self._candidates, self._random = Candidates(frame, window), np.random.default_rng(self.seed)

@@ -40,7 +40,7 @@ class ALIEN(LongTermRecipe):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_settings(self, object_size=(50, 50_000), context_size=(50, 50_000), tiles=(1, 10_000), seed=(0, 2**32))
+        check_settings(self, object_size=(50, 50_000), context_size=(50, 50_000))
 
     def compose(self, frame: Frame, window: Window) -> tuple[ShortTerm, Detector, Rule]:
         memory = KeypointMemory(frame, window, (self.object_size, self.context_size), self.seed)

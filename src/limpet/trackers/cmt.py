@@ -13,7 +13,6 @@ from limpet.parts.flock import Flock, median, zoom_and_turn
 from limpet.parts.keypoints import KeypointFinder, distance, nearest
 from limpet.parts.window import Guess, Window
 from limpet.trackers.long_term import Detector, LongTermRecipe, Rule, ShortTerm, best_of, ramp
-from limpet.trackers.recipe import check_settings
 
 FARTHEST, RATIO, FARTHEST_NEARBY = 0.82, 0.85, 0.77
 """A match is nearer than this, and than this share of the second best; and the limit once its place is known."""
@@ -34,10 +33,6 @@ class CMT(LongTermRecipe):
 
     tiles: int = 4
     """Searched on each frame while it is lost. Each costs about as much as a normal frame."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_settings(self, tiles=(1, 10_000))
 
     def compose(self, frame: Frame, window: Window) -> tuple[ShortTerm, Detector, Rule]:
         model = _Model(frame, window, self.tiles)

@@ -9,7 +9,6 @@ from limpet.parts.correlation.palette import Palette, reliability_mask
 from limpet.parts.correlation.scale import ScaleFilter
 from limpet.parts.window import Guess, Window
 from limpet.trackers.follower import Follower
-from limpet.trackers.recipe import check_settings
 
 CELLS, COLOUR = 39, 0.25
 SHARPNESS = 11.0
@@ -28,10 +27,6 @@ class CSRDCF(Follower):
     """Background around the target, in target sizes. More survives faster motion."""
     learning_rate: float = 0.02
     """More follows a changing look sooner, and learns an occluder sooner too."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_settings(self, padding=(0.5, 5), learning_rate=(0, 1))
 
     def begin(self, frame: Frame, window: Window) -> None:
         self.cells = Cells.of_hog(frame, window, CELLS, self.padding, COLOUR)

@@ -8,7 +8,6 @@ from limpet.parts.correlation.filters import LinearFilter
 from limpet.parts.correlation.scale import ScaleFilter
 from limpet.parts.window import Guess, Window
 from limpet.trackers.follower import Follower
-from limpet.trackers.recipe import check_settings
 
 CELLS, COLOUR = 31, 0.25
 SHARPNESS, RIDGE = 13.0, 0.003
@@ -26,10 +25,6 @@ class DSST(Follower):
     """Background around the target, in target sizes. More survives faster motion but learns more clutter."""
     learning_rate: float = 0.02
     """More follows a changing look sooner, and learns an occluder sooner too."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_settings(self, padding=(0, 5), learning_rate=(0, 1))
 
     def begin(self, frame: Frame, window: Window) -> None:
         self._cells = cells = Cells.of_hog(frame, window, CELLS, self.padding, COLOUR)

@@ -10,6 +10,17 @@ from limpet.parts.gauge import Gauge
 from limpet.parts.window import Guess, Window
 from limpet.trackers.recipe import Recipe, check_settings
 
+LIMITS = {
+    "window": (4, 1000),
+    "threshold": (0, 1),
+    "learning_rate": (0, 1),
+    "padding": (0.5, 5),
+    "tiles": (1, 10_000),
+    "particles": (10, 20_000),
+    "seed": (0, 2**32),
+}
+"""Of the settings that several methods have."""
+
 
 @dataclass(kw_only=True)
 class Windowed(Recipe):
@@ -21,7 +32,7 @@ class Windowed(Recipe):
     """The confidence under which the target is lost, and nothing is learned."""
 
     def __post_init__(self) -> None:
-        check_settings(self, window=(4, 1000), threshold=(0, 1))
+        check_settings(self, **{name: limits for name, limits in LIMITS.items() if hasattr(self, name)})
 
     def window_on(self, frame: Frame, shape: Shape) -> Window:
         self._point = isinstance(shape, Point)

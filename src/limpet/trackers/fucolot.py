@@ -11,7 +11,6 @@ from limpet.parts.peaks import Peak, sidelobe_ratio
 from limpet.parts.window import Guess, Window
 from limpet.trackers.csrdcf import CSRDCF
 from limpet.trackers.long_term import Detector, LongTermRecipe, Rule, ShortTerm
-from limpet.trackers.recipe import check_settings
 
 PERIODS = (0, 250, 50, 10)
 """Frames between the updates of each detector filter. The first is never updated."""
@@ -31,10 +30,6 @@ class FuCoLoT(LongTermRecipe):
     """The confidence under which the target is lost, and nothing is learned."""
     tiles: int = 5
     """Searched on each frame in doubt. Each costs about half as much as a normal frame."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_settings(self, tiles=(1, 10_000))
 
     def compose(self, frame: Frame, window: Window) -> tuple[ShortTerm, Detector, Rule]:
         short = CSRDCF()

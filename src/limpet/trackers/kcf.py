@@ -30,7 +30,7 @@ class KCF(Follower):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_settings(self, padding=(0, 5), learning_rate=(0, 1), kernel_width=(0.1, 20))
+        check_settings(self, kernel_width=(0.1, 20))
 
     def begin(self, frame: Frame, window: Window) -> None:
         self._cells = cells = Cells.of_hog(frame, window, CELLS, self.padding, COLOUR)

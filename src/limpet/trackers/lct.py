@@ -12,7 +12,6 @@ from limpet.parts.learning.cascade import Cascade
 from limpet.parts.window import Guess, Window
 from limpet.trackers.csrdcf import CSRDCF
 from limpet.trackers.long_term import Detector, LongTermRecipe, Rule, ShortTerm, best_of
-from limpet.trackers.recipe import check_settings
 
 CELLS, PADDING, COLOUR, SHARPNESS, KERNEL_WIDTH = 13, 0.4, 0.25, 10.0, 2.0
 """Of the slow filter, which sees little but the target."""
@@ -34,10 +33,6 @@ class LCT(LongTermRecipe):
     """Scanned on each frame in doubt. Each is about five target sizes wide."""
     seed: int = 0
     """Of the ferns, and of forgetting."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_settings(self, tiles=(1, 10_000), seed=(0, 2**32))
 
     def compose(self, frame: Frame, window: Window) -> tuple[ShortTerm, Detector, Rule]:
         short = CSRDCF()

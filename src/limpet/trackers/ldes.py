@@ -40,7 +40,7 @@ class LDES(Follower):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_settings(self, padding=(0.5, 5), stiffness=(0, 1000), rounds=(1, 20))
+        check_settings(self, stiffness=(0, 1000), rounds=(1, 20))
 
     def begin(self, frame: Frame, window: Window) -> None:
         self._cells = cells = Cells.of_hog(frame, window, CELLS, self.padding, COLOUR)

@@ -30,7 +30,7 @@ class MeanShift(Follower):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_settings(self, learning_rate=(0, 1), steps=(1, 1000))
+        check_settings(self, steps=(1, 1000))
 
     def begin(self, frame: Frame, window: Window) -> None:
         self._lens = lens = Lens(frame, PIXELS, window.padded(PADDING))

@@ -12,7 +12,6 @@ from limpet.parts.lens import Lens
 from limpet.parts.peaks import sidelobe_ratio
 from limpet.parts.window import Guess, Window
 from limpet.trackers.follower import Follower
-from limpet.trackers.recipe import check_settings
 
 PIXELS, SHARPNESS, RIDGE = 47, 14.0, 0.01
 """The patch's side; the target's mean side over the deviation of the wanted peak; and the filter's regularisation."""
@@ -33,10 +32,6 @@ class MOSSE(Follower):
     """Background around the target, in target sizes. More survives faster motion but learns more clutter."""
     learning_rate: float = 0.04
     """More follows a changing look sooner, and learns an occluder sooner too."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_settings(self, padding=(0, 5), learning_rate=(0, 1))
 
     def begin(self, frame: Frame, window: Window) -> None:
         self._cells = cells = Cells(Lens(frame, PIXELS, window.padded(self.padding), 1), PIXELS, _log_brightness)

@@ -10,7 +10,6 @@ from limpet.parts.keypoint_memory import KeypointMemory
 from limpet.parts.window import Guess, Window
 from limpet.trackers.csrdcf import CSRDCF
 from limpet.trackers.long_term import Detector, LongTermRecipe, Rule, ShortTerm, ramp
-from limpet.trackers.recipe import check_settings
 
 FEWEST, ENOUGH = 2.0, 14.0
 """The inliers at which the long-term store's confidence is 0 and 1."""
@@ -31,10 +30,6 @@ class MUSTer(LongTermRecipe):
     """Searched on each frame in doubt. Each costs as much as a normal frame."""
     seed: int = 0
     """Of forgetting."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_settings(self, tiles=(1, 10_000), seed=(0, 2**32))
 
     def compose(self, frame: Frame, window: Window) -> tuple[ShortTerm, Detector, Rule]:
         short = CSRDCF()

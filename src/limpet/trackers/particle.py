@@ -36,9 +36,7 @@ class Particle(Follower):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_settings(
-            self, particles=(10, 100_000), motion=list(MODELS), spread=(0.001, 2), learning_rate=(0, 1), seed=(0, 2**32)
-        )
+        check_settings(self, motion=list(MODELS), spread=(0.001, 2))
 
     def begin(self, frame: Frame, window: Window) -> None:
         self._lens = lens = Lens(frame, PIXELS, window.padded(PADDING))

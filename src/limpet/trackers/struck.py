@@ -39,7 +39,7 @@ class Struck(Follower):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_settings(self, budget=(8, 2000), seed=(0, 2**32))
+        check_settings(self, budget=(8, 2000))
 
     def begin(self, frame: Frame, window: Window) -> None:
         stretch = math.sqrt(min(max(window.width / window.height, 1 / 3), 3))

@@ -10,7 +10,6 @@ from limpet.parts.learning.cascade import Cascade
 from limpet.parts.window import Guess, Window
 from limpet.trackers.long_term import Detector, LongTermRecipe, Rule, ShortTerm, best_of, ramp
 from limpet.trackers.medianflow import MedianFlow
-from limpet.trackers.recipe import check_settings
 
 NOTHING, CERTAIN = 0.5, 0.85
 """The nearest-neighbour scores at which confidence is 0 and 1."""
@@ -31,10 +30,6 @@ class TLD(LongTermRecipe):
     """Scanned on each frame. Each is about five target sizes wide."""
     seed: int = 0
     """Of the ferns, and of forgetting."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        check_settings(self, tiles=(1, 10_000), seed=(0, 2**32))
 
     def compose(self, frame: Frame, window: Window) -> tuple[ShortTerm, Detector, Rule]:
         short = MedianFlow(spread=0.85)
