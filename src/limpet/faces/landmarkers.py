@@ -57,7 +57,7 @@ class Steady:
         places = self._flow(np.r_[self._places, a * HELPERS + b], pose, pyramid(patch, LEVELS, WINDOW))
         looks, confidences = self._judge(patch, places, pose)
         if self._model and oddness(fitted := regress(self._model, frame, *pose_of(places))) < ODDEST:
-            # A cover misleads the ERT about every landmark. But where its answer looks more right, the flow has slipped.
+            # A cover misleads the ERT about every landmark. But where its answer looks better, the flow has slipped.
             theirs = self._judge(patch, fitted, pose)[1]
             pulls = PULL * (0.1 + theirs * theirs.min()) + RESCUE * (theirs - confidences).clip(0)
             places = places + pulls.clip(max=1) * (fitted - places)
