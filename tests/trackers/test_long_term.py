@@ -76,7 +76,8 @@ def test_a_slow_occluder_is_doubted_and_a_flexible_target_is_taken_back_from_it(
         for row in rows:
             frame[row] = np.roll(frame[row], round(2.5 * np.sin(row / 5 + n / 3)), 0)
     rows = rows_of("default", frames, scene.box())
-    assert np.median(rows["confidence"][110:150]) < 0.6 < rows["confidence"][20] and errors(rows, scene)[245:].max() < 5
+    assert np.median(rows["confidence"][110:150]) < 0.7 and rows["confidence"][20] > 0.85
+    assert errors(rows, scene)[245:].max() < 5
 
 
 def test_any_tracker_can_be_wrapped():

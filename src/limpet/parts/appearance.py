@@ -38,6 +38,9 @@ PEDIGREE_RATE, SLIDING = 0.02, 0.1
 VOUCHED = 0.38
 """Nor is one under this. Such a memory helps to find a lost target, but does not speak for a held one."""
 AUDIT_EVERY, AUDIT_RATE = 3, 0.35
+BRISK, DOUBTED = 0.05, 0.35
+"""What changed its look while it moved by over this many of its sizes a frame is no creeping occluder, but may be a
+target that tumbles. Its confidence is never capped under the second figure."""
 
 
 class Sighting(NamedTuple):
@@ -80,7 +83,7 @@ class Appearance:
         self._near = np.exp(-(steps**2 + steps[:, None] ** 2) / (2 * (SPREAD * SIDE) ** 2))
         self._anywhere = self._near**0.2
         self._pedigree = self._usual_pedigree = self._kin = 0.8
-        self._recalls = self._audits = 0
+        self._recalls, self._audits, self._pace = 0, 0, 0.0
         self.look(frame, window)
 
     @property
@@ -104,7 +107,9 @@ class Appearance:
             )
             self._pedigree += AUDIT_RATE * (first - self._pedigree)
             self._kin += AUDIT_RATE * (max([first, *others]) - self._kin)
-        return min(max((self._kin - ALIEN) / (KIN - ALIEN), 0.0), 1.0)
+        if not self.astray:
+            self._pace += 0.05 * (min(math.dist(sighting.place, (MIDDLE, MIDDLE)) / SIDE, 0.15) - self._pace)
+        return min(max((self._kin - ALIEN) / (KIN - ALIEN), DOUBTED * (self._pace > BRISK), 0.0), 1.0)
 
     def look(self, frame: Frame, window: Window, memory: Memory | None = None) -> Sighting:
         """Judge the best candidate near the window's centre, by the working memory unless another is given."""
