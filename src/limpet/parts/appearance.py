@@ -38,7 +38,7 @@ PEDIGREE_RATE, SLIDING = 0.02, 0.1
 VOUCHED = 0.38
 """Nor is one under this. Such a memory helps to find a lost target, but does not speak for a held one."""
 AUDIT_EVERY, AUDIT_RATE = 3, 0.35
-BRISK, DOUBTED = 0.05, 0.35
+BRISK, DOUBTED = 0.025, 0.35
 """What changed its look while it moved by over this many of its sizes a frame is no creeping occluder, but may be a
 target that tumbles. Its confidence is never capped under the second figure."""
 
