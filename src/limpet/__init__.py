@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from limpet import bench as bench
+    from limpet import cameras as cameras
     from limpet import datasets as datasets
     from limpet import faces as faces
     from limpet import flow as flow
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.2.0"
 
-_MODULES = ("bench", "datasets", "faces", "flow", "opencv", "scenes")
+_MODULES = ("bench", "cameras", "datasets", "faces", "flow", "opencv", "scenes")
 _NAMES = {
     "core.errors": ("LimpetError", "LimpetWarning"),
     "core.estimate": ("Estimate", "Status"),

@@ -92,3 +92,9 @@ def test_camera_names():
 def test_bad_sources(source, cause):
     with pytest.raises(limpet.LimpetError, match=cause):
         list(limpet.Video(source))
+
+
+@pytest.mark.parametrize("name", ["beam.mraw", "beam.cihx"])
+def test_a_photron_recording_has_its_true_rate(data, name):
+    video = limpet.Video(data / "awkward" / name)
+    assert video.rate == 50000 and video[2].time == pytest.approx(4e-5)

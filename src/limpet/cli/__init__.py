@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import limpet
-from limpet.cli import batch, bench, demo, export, faces, info, measure, track, trackers, view
+from limpet.cli import batch, bench, cameras, demo, export, faces, info, measure, track, trackers, view
 from limpet.cli.display import say, show_library_messages
 from limpet.core.errors import LimpetError
 
@@ -19,6 +19,9 @@ COMMANDS = (
     batch.batch,
     measure.measure,
     export.export,
+    cameras.calibrate,
+    cameras.sync,
+    cameras.triangulate,
     info.info,
     trackers.trackers,
     bench.bench,

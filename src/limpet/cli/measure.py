@@ -11,6 +11,7 @@ from limpet.cli.options import Fps, TracksArgument, VideoOption, parse_numbers
 from limpet.core.errors import LimpetError
 
 if TYPE_CHECKING:
+    from limpet.cameras import Camera
     from limpet.tracks.measuring.motion import Motion
 
 SCALE, PLANE = "X1,Y1,X2,Y2=LENGTH", "X,Y=REAL_X,REAL_Y"
@@ -21,11 +22,14 @@ def measure(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="OUT.csv", help="By default TRACKS.motion.csv.")
     ] = None,
+    calibration: Annotated[
+        str | None, typer.Option(metavar="[CAMERA=]FILE", help="Take this camera's lens distortion out first.")
+    ] = None,
     scale: Annotated[str | None, typer.Option(metavar=SCALE, help="Two pixels and the real length between.")] = None,
     plane: Annotated[
         list[str] | None, typer.Option(metavar=PLANE, help="A pixel and its real place on a plane; four or more.")
     ] = None,
-    unit: Annotated[str | None, typer.Option(metavar="NAME", help="Of the scale or plane, such as mm.")] = None,
+    unit: Annotated[str | None, typer.Option(metavar="NAME", help="Of the scale, plane or 3-D paths.")] = None,
     origin: Annotated[str | None, typer.Option(metavar="X,Y", help="By default the scale's first pixel.")] = None,
     axis: Annotated[str | None, typer.Option(metavar="X,Y", help="A pixel on the positive x axis.")] = None,
     y_down: Annotated[bool, typer.Option("--y-down", help="Keep y pointing down, as in the picture.")] = False,
@@ -46,17 +50,20 @@ def measure(
 ) -> None:
     """Turn tracks into positions, speeds and accelerations in real units."""
     from limpet.tracks.outputs import PLOT_ENDINGS, check_ending
+    from limpet.tracks.paths import Paths
     from limpet.tracks.reading import load
     from limpet.tracks.sheets import write_csv
 
     ruler = None if scale is None else parse_numbers("--scale", scale, SCALE)
     pairs = [parse_numbers("--plane", text, PLANE) for text in plane or ()]
-    tracks, output = load(table, video=video), output or table.with_suffix(".motion.csv")
+    tracks = Paths.load(table) if Paths.are_in(table) else load(table, video=video)
+    output = output or table.with_suffix(".motion.csv")
     between = output.with_suffix(".between.csv") if distance or angle else None
     tracks.check_outputs(output, *filter(None, (plot, between)))
     if plot:
         check_ending(plot, PLOT_ENDINGS)
     motion = tracks.measure(
+        camera=_camera(calibration) if calibration else None,
         scale=(ruler[:2], ruler[2:4], ruler[4]) if ruler else None,
         plane=[(pair[:2], pair[2:]) for pair in pairs] or None,
         unit=unit,
@@ -83,6 +90,16 @@ def measure(
         motion.plot(plot)
     print(*report, sep="\n")
     say(*(f"Wrote {path}" for path in (output, between, plot) if path))
+
+
+def _camera(text: str) -> "Camera":
+    from limpet.cameras.files import load_cameras, named
+
+    name, _, file = text.rpartition("=")
+    cameras = load_cameras(file)
+    if not name and len(cameras) > 1:
+        raise LimpetError(f"{file} has several cameras; name one, as in --calibration {cameras[0].name}={file}.")
+    return named(cameras, [name])[0] if name else cameras[0]
 
 
 def _names(option: str, text: str, counts: tuple[int, ...]) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from limpet.core.errors import LimpetError
+from limpet.core.extras import opencv
 from limpet.core.frame import Array, Frame
 from limpet.core.models import model_file
 from limpet.core.shapes import Box
@@ -64,10 +65,7 @@ def regress_all(model: ert.ERT, frame: Frame, a: complex, b: complex) -> Array:
 
 
 def _network() -> Any:
-    try:
-        import cv2
-    except ImportError:
-        raise LimpetError('Finding faces needs OpenCV; run pip install "limpet[faces]".') from None
+    cv2 = opencv("Finding faces")
     path = model_file("opencv/face_detection_yunet", "face_detection_yunet_2023mar.onnx", "yunet_n_dynamic.onnx")
     level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
     try:
@@ -82,9 +80,7 @@ def _network() -> Any:
 
 def _yunet(frame: Frame) -> list[tuple[Box, Array, float]]:
     """Each face's box, its five places and its score."""
-    network = per_thread(_network)
-    import cv2
-
+    network, cv2 = per_thread(_network), opencv("Finding faces")
     wide = frame.width * frame.pixel_aspect
     shrink = min(LONGEST_SIDE / max(wide, frame.height), 1)
     columns, rows = max(round(wide * shrink), 1), max(round(frame.height * shrink), 1)

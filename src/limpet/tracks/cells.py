@@ -35,7 +35,7 @@ class Sheet:
         synonyms: Mapping[str, str] = {},
     ) -> None:
         self._path, text, columns = path, read_text(path), [*numbers, *words]
-        self._header_row, separator, header = self._find_header(text, kind, required)
+        self._header_row, separator, header = find_header(path, text, kind, required)
         header = [synonyms.get(name, name) for name in header]
         body = "".join(text.split("\n", self._header_row)[self._header_row :])
         body = body.replace("\0", "\ufffd")  # pandas would end a cell there
@@ -94,11 +94,12 @@ class Sheet:
     def _fail(self, rows_under_header: int, problem: str) -> NoReturn:
         raise LimpetError(f"{self._path}, row {self._header_row + rows_under_header}: {problem}.") from None
 
-    def _find_header(self, text: str, kind: str, required: Sequence[str]) -> tuple[int, str, list[str]]:
-        for number, line in enumerate(text[:100_000].split("\n")[:TITLE_LINES], 1):
-            for separator in SEPARATORS:
-                cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-                header = [cell.strip().lower() for cell in cells]
-                if len(set(header) & set(required)) > len(required) // 2:
-                    return number, separator, header
-        raise LimpetError(f"{self._path} is not a {kind}; it needs the header {','.join(required)}.")
+
+def find_header(path: Path, text: str, kind: str, required: Sequence[str]) -> tuple[int, str, list[str]]:
+    for number, line in enumerate(text[:100_000].split("\n")[:TITLE_LINES], 1):
+        for separator in SEPARATORS:
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+            header = [cell.strip().lower() for cell in cells]
+            if len(set(header) & set(required)) > len(required) // 2:
+                return number, separator, header
+    raise LimpetError(f"{path} is not a {kind}; it needs the header {','.join(required)}.")

@@ -13,7 +13,7 @@ import numpy as np
 from limpet.core.errors import NoSuchFrameError, SourceError
 from limpet.core.frame import Array, Frame
 from limpet.core.limits import cores
-from limpet.video import fields, stills
+from limpet.video import fields, photron, stills
 from limpet.video.ahead import read_ahead
 from limpet.video.arrays import IndexedReader, IterableReader
 from limpet.video.depth import DepthSource
@@ -219,6 +219,8 @@ def _open_path(path: Path) -> Reader:
         path.stat()
     except OSError as error:
         raise SourceError(f"{path} cannot be opened ({error.strerror}); check the path.") from None
+    if path.suffix.lower() in photron.ENDINGS:
+        return photron.open_recording(path)
     if path.suffix.lower() in stills.TIFF:
         return stills.open_stack(path)
     if path.suffix.lower() in stills.IMAGES:

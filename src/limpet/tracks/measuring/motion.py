@@ -10,10 +10,12 @@ import pandas as pd
 from limpet.core.errors import LimpetError
 from limpet.core.frame import Array
 from limpet.tracks.outputs import TABLE_ENDINGS, check_ending
+from limpet.tracks.paths import Paths
 from limpet.tracks.sheets import write_csv
 from limpet.tracks.table import PathLike, Tracks, unknown_target
 
-PER_SECOND = {"x": 0, "y": 0, "raw_x": 0, "raw_y": 0, "vx": 1, "vy": 1, "speed": 1, "ax": 2, "ay": 2, "acceleration": 2}
+PER_SECOND = {prefix + axis: power for prefix, power in (("", 0), ("raw_", 0), ("v", 1), ("a", 2)) for axis in "xyz"}
+PER_SECOND |= {"speed": 1, "acceleration": 2}
 CURVES = {"line": 1, "parabola": 2}
 QUANTITIES = ("position", "velocity", "acceleration")
 
@@ -24,17 +26,21 @@ class Motion:
     unit: str
     cutoffs: dict[str, float]
     """The smoothing's cutoff for each target, in Hz."""
-    tracks: Tracks
+    tracks: Tracks | Paths
     """What was measured."""
 
     def __repr__(self) -> str:
         return f"Motion({', '.join(self.tables)} in {self.unit})"
 
     def __getitem__(self, name: str) -> pd.DataFrame:
-        """One target: frame, time, x, y, vx, vy, speed, ax, ay, acceleration, raw_x, raw_y and status."""
+        """One target: frame, time, x, y, vx, vy, speed, ax, ay, acceleration, raw_x, raw_y and status. 3-D adds z."""
         if name not in self.tables:
             raise unknown_target(name, self.tables)
         return self.tables[name]
+
+    @property
+    def axes(self) -> list[str]:
+        return list("xyz" if isinstance(self.tracks, Paths) else "xy")
 
     def unit_of(self, power: int) -> str:
         """The unit of a position, velocity or acceleration, for a `power` of 0, 1 or 2."""
@@ -74,7 +80,7 @@ class Motion:
                 f"{name} has {len(table)} positions, but a {curve} with errors needs {terms + 1}; track more."
             )
         times, rows = table["time"].to_numpy(), {}
-        for axis in "xy":
+        for axis in self.axes:
             values, covariance = np.polyfit(times - times[0], table[f"raw_{axis}"].to_numpy(), terms - 1, cov=True)
             for power, (value, variance) in enumerate(zip(values[::-1], np.diag(covariance)[::-1], strict=True)):
                 factor = max(power, 1)
@@ -84,7 +90,7 @@ class Motion:
     def distance(self, a: str, b: str) -> "pd.Series[float]":
         """Between two targets, by frame."""
         frames, (start, end) = self._together(a, b)
-        return pd.Series(abs(end - start), frames, name=f"distance {a} to {b} ({self.unit})")
+        return pd.Series(np.linalg.norm(end - start, axis=1), frames, name=f"distance {a} to {b} ({self.unit})")
 
     def angle(self, a: str, b: str, c: str | None = None) -> "pd.Series[float]":
         """In degrees, by frame: at `b` between `a` and `c`, from 0 to 180; or of the line from `a` to `b`, unwrapped.
@@ -93,10 +99,11 @@ class Motion:
         """
         if c is not None:
             frames, (first, corner, last) = self._together(a, b, c)
-            angles = abs(np.angle((first - corner) * np.conj(last - corner), deg=True))
+            arms = first - corner, last - corner
+            angles = np.degrees(np.arctan2(np.linalg.norm(np.cross(*arms), axis=1), np.vecdot(*arms)))
             return pd.Series(angles, frames, name=f"angle {a} - {b} - {c} (degrees)")
         frames, (start, end) = self._together(a, b)
-        angles = np.angle(end - start, deg=True)
+        angles = np.degrees(np.arctan2((end - start)[:, 1], (end - start)[:, 0]))
         angles[np.isfinite(angles)] = np.unwrap(angles[np.isfinite(angles)], period=360)
         return pd.Series(angles, frames, name=f"angle {a} to {b} (degrees)")
 
@@ -106,7 +113,7 @@ class Motion:
         return pd.concat([clock.rename("time_s"), *series], axis=1).reset_index()
 
     def _together(self, *names: str) -> tuple["pd.Index[int]", Array]:
-        """The frames that all the targets have a row for, and their complex positions there."""
-        places = [pd.Series((self[name].x + 1j * self[name].y).to_numpy(), self[name].frame) for name in names]
+        """The frames that all the targets have a row for, and their (targets, frames, 3) positions there."""
+        places = [self[name].set_index("frame").reindex(columns=list("xyz"), fill_value=0.0) for name in names]
         table = pd.concat(places, axis=1, join="inner")
-        return table.index, table.to_numpy().T
+        return table.index, table.to_numpy().reshape(len(table), len(names), 3).swapaxes(0, 1)

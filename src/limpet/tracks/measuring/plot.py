@@ -17,11 +17,12 @@ DOTS = 4000
 def plot_motion(motion: Motion, path: Path) -> None:
     figure = Figure(figsize=(11, 6.5), layout="constrained")
     figure.suptitle("Dots are raw samples and their differences; lines are smoothed", fontsize=11)
-    panels = dict(zip(("x", "speed", "y", "acceleration"), figure.subplots(2, 2, sharex=True).flat, strict=True))
+    layout = [["x", "speed"], ["y", "acceleration"], ["z", "."]][: len(motion.axes)]
+    panels = figure.subplot_mosaic(layout, sharex=True)  # type: ignore[arg-type]
     for number, table in enumerate(motion.tables.values()):
         times, colour = table["time"].to_numpy(), colour_of(number)
-        positions = table[["raw_x", "raw_y"]].to_numpy()
-        raw = {"x": positions[:, 0], "y": positions[:, 1]}
+        positions = table[[f"raw_{axis}" for axis in motion.axes]].to_numpy()
+        raw = dict(zip(motion.axes, positions.T, strict=True))
         if np.isfinite(positions[:, 0]).sum() > 2:
             rates = np.linalg.norm(differences(times, positions, 0.5), axis=2)
             beside_gap = np.convolve(np.isnan(positions[:, 0]), [1, 1, 1], "same") > 0
@@ -41,6 +42,7 @@ def plot_motion(motion: Motion, path: Path) -> None:
             # Differences of noise can dwarf the signal, so the smoothed line sets the scale.
             highest = np.nan_to_num([table[column].max() for table in motion.tables.values()]).max()
             axes.set_ylim(0, 1.5 * highest or 1)
-    for column in ("y", "acceleration"):
+    for column in (motion.axes[-1], "acceleration"):
         panels[column].set_xlabel("time (s)")
+        panels[column].tick_params(labelbottom=True)
     finish(figure, list(motion.tables), path)

@@ -1,7 +1,7 @@
 """Position, velocity and acceleration from noisy samples.
 
 Time is counted in typical sampling intervals, and strength is a cutoff in cycles an interval, whatever the method.
-A smoother takes (samples,) times and (samples, 2) positions with NaN in gaps, and gives (samples, 3, 2).
+A smoother takes (samples,) times and (samples, axes) positions with NaN in gaps, and gives (samples, 3, axes).
 """
 
 import math
@@ -113,7 +113,8 @@ def _local(times: Array, positions: Array, span: float, *, tapered: bool, whole:
         middle, half = times.mean(), np.ptp(times) / 2 + 1e-9
         s, degree = (times[:, None] - middle) / half, min(known.sum() - 1, 2)
         a, b, c = np.r_[
-            np.linalg.lstsq(s[known] ** np.arange(degree + 1), positions[known])[0], np.zeros((2 - degree, 2))
+            np.linalg.lstsq(s[known] ** np.arange(degree + 1), positions[known])[0],
+            np.zeros((2 - degree, positions.shape[1])),
         ]
         return np.stack([a + s * (b + s * c), (b + 2 * s * c) / half, 2 * c / half**2 + 0 * s], 1)
     firsts = (np.searchsorted(times[known], times) - size // 2).clip(0, known.sum() - size)
@@ -125,11 +126,11 @@ def _local(times: Array, positions: Array, span: float, *, tapered: bool, whole:
 @kernel
 def _fit_windows(times: Array, positions: Array, wanted: Array, firsts: Array, size: int, tapered: bool) -> Array:
     """For each wanted time, the weighted least-squares parabola through `size` samples, from their moments."""
-    out = np.empty((len(wanted), 3, 2))
+    out = np.empty((len(wanted), 3, positions.shape[1]))
     for i in range(len(wanted)):
         t, p = times[firsts[i] : firsts[i] + size], positions[firsts[i] : firsts[i] + size]
         reach = max(wanted[i] - t[0], t[-1] - wanted[i]) * (1 + 2 / size)
-        for axis in range(2):
+        for axis in range(positions.shape[1]):
             m0 = m1 = m2 = m3 = m4 = y0 = y1 = y2 = 0.0
             for k in range(size):
                 s, value = (t[k] - wanted[i]) / reach, p[k, axis] - p[0, axis]
