@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 import limpet
 from limpet.cameras import Camera, offset_by_flash, offset_by_tracks, save_cameras, triangulate
 from limpet.cameras.camera import intersect
+from limpet.tracks.paths import Paths
 
 SIZE = table_of(np.arange(2.0), a=(np.zeros(2), np.zeros(2))).meta
 MATRIX = np.array([[SIZE.width, 0, SIZE.width / 2], [0, SIZE.width, SIZE.height / 2], [0, 0, 1.0]])
@@ -117,3 +118,10 @@ def test_the_commands_from_tracks_to_speed_and_exports(tmp_path, monkeypatch):
     assert np.median(abs(motion["speed_mm_per_s"] / speeds - 1)) < 0.02
     np.testing.assert_allclose(np.loadtxt("xyz.trc", skiprows=6)[:, 1:], table[["time", "x", "y", "z"]], atol=1e-4)
     np.testing.assert_allclose(pd.read_csv("xyz.anipose.csv")["tip_z"][table["frame"]], table["z"], atol=1e-4)
+
+
+@pytest.mark.parametrize(("row", "problem"), [("-1,0,tip,1,2,3", "whole number"), ("0,0,,1,2,3", "needs a name")])
+def test_a_bad_row_of_paths_is_named(tmp_path, row, problem):
+    (tmp_path / "xyz.csv").write_text(f"frame,time,target,x,y,z\n5,1,tip,1,2,3\n{row}\n")
+    with pytest.raises(limpet.LimpetError, match=f"row 3.*{problem}"):
+        Paths.load(tmp_path / "xyz.csv")
