@@ -6,6 +6,7 @@ at every fraction of a pixel, so that positions are not drawn toward whole pixel
 """
 
 import copy
+import functools
 import math
 from enum import IntEnum
 from typing import NamedTuple
@@ -125,6 +126,7 @@ class Template:
         """The template's own deviation."""
         self.parameters = len(directions)
         self.hessian: Array = (wide * weights) @ wide.T
+        self._directions = directions
         self._arguments = (u, v, weights, columns, self.hessian, directions, np.zeros(len(pictures)))
 
     def align(self, cutout: Cutout, start: Array, play: Array, *, steps: int = 8, tolerance: float = 0.02) -> Fit:
@@ -136,6 +138,20 @@ class Template:
         warp = start.copy()
         correlation, misfit, error, stop = _align(*cutout, *self._arguments, play, steps, tolerance, warp)
         return Fit(warp, correlation, misfit, error, _STOPS[stop])
+
+    def stiffened(self, fit: Fit, doubt: float, pixel_aspect: float) -> Array:
+        """The fit's warp without its stretch, shear and bend, unless they lessen the misfit by `doubt` of it or more.
+
+        Along a plain edge they are barely fixed, yet they move the centre. This is for the affine and quadratic warps.
+        """
+        return _stiffened(fit.warp, pixel_aspect, self._directions, *self._strain, doubt * fit.misfit)
+
+    @functools.cached_property
+    def _strain(self) -> tuple[Array, Array]:
+        """If those parameters are changed and the rest fitted again: how the first four follow, and the misfit's rise."""
+        h, soft, free = self.hessian, slice(4, self.parameters), np.r_[:4, self.parameters : len(self.hessian)]
+        follow = -np.linalg.solve(h[free][:, free] + 1e-5 * np.eye(len(free)), h[free, soft])
+        return np.ascontiguousarray(follow[:4]), h[soft, soft] + h[soft][:, free] @ follow
 
 
 _STOPS = tuple(Stop)
@@ -304,6 +320,32 @@ def _solve(system: Array, vector: Array) -> tuple[float, float]:
             vector[k] -= system[k, column] * vector[column]
         vector[k] /= max(system[k, k], 1e-12)
     return explained, spread
+
+
+@kernel
+def _stiffened(warp: Array, aspect: float, directions: Array, follow: Array, cost: Array, bar: float) -> Array:
+    # The warp, on screen, as a turn and zoom of a deformed template.
+    cos, sin = (aspect * warp[1, 1] + warp[2, 2]) / 2, (warp[2, 1] - aspect * warp[1, 2]) / 2
+    step, gain = np.zeros(len(directions)), 0.0
+    for k in range(4, len(step)):
+        size = 0.0
+        for column in range(1, 6):
+            x, y = aspect * warp[1, column], warp[2, column]
+            u, v = cos * x + sin * y, cos * y - sin * x
+            step[k] += u * directions[k, 1, column] + v * directions[k, 2, column]
+            size += directions[k, 1, column] ** 2 + directions[k, 2, column] ** 2
+        step[k] /= size * (cos * cos + sin * sin) + 1e-12
+    for k in range(len(cost)):
+        for j in range(len(cost)):
+            gain += step[4 + k] * cost[k, j] * step[4 + j]
+    share = 1 / (1 + (gain / (bar + 1e-12)) ** 2)
+    for k in range(len(cost)):
+        step[4 + k] *= share
+        for j in range(4):
+            step[j] += follow[j, k] * step[4 + k]
+    stiff = warp.copy()
+    _compose(stiff, directions, step)
+    return stiff
 
 
 @kernel

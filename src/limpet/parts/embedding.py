@@ -23,7 +23,7 @@ Workspace = TypeVar("Workspace")
 _workspaces = threading.local()
 
 
-def per_thread(kind: Callable[..., Workspace], *arguments: int) -> Workspace:
+def per_thread(kind: Callable[..., Workspace], *arguments: int | str) -> Workspace:
     """This thread's one `kind(*arguments)`. Trackers share these buffers, which keeps them small and the cache warm."""
     made: dict[Any, Workspace] = _workspaces.__dict__.setdefault("made", {})
     if (kind, arguments) not in made:

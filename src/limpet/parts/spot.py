@@ -9,7 +9,7 @@ from limpet.parts import tilt
 from limpet.parts.outline import Outline, find_outline
 from limpet.parts.scan import Scanner
 from limpet.parts.surface import SMALLEST, Hold, Surface, choose_radius
-from limpet.parts.warps import UNIT, stretches, turned_like, warp_of
+from limpet.parts.warps import UNIT, point_window, stretches, turned_like, warp_of
 from limpet.parts.window import Window
 
 TRACED = 0.55
@@ -25,7 +25,7 @@ def size_up(frame: Frame, x: float, y: float, radius: float = 0.0) -> tuple[int,
 
     A `radius` in pixels is used as given; 0 chooses one.
     """
-    outline = find_outline(frame, warp_of(Window(x, y, 1, 1), UNIT))
+    outline = find_outline(frame, warp_of(point_window(Window(x, y, 1, 1, 0, frame.pixel_aspect), 1), UNIT))
     chosen = max(radius, 3.0) if radius else choose_radius(frame, x, y)
     if outline is not None and not radius:
         chosen = max(min(chosen, 2 * SMALLEST), 1.2 * float(abs(outline).max()))

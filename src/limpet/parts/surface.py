@@ -36,6 +36,8 @@ AGREEMENT, SLACK = 14.0, 0.25
 """Windows agree within so many of the narrowest one's standard errors, which are too hopeful, plus so many steps."""
 MISFIT = 0.3
 """The most that a wide window may leave unexplained."""
+DOUBT = 0.15
+"""The share of the misfit that a deformation has to explain."""
 ROUND = 0.04
 """The least share of a window's detail that has to lie along its weakest direction: an edge alone fixes no point."""
 
@@ -111,7 +113,8 @@ class Surface:
             apart = math.hypot(fit.warp.item(1, 0) - x, fit.warp.item(2, 0) - y)
             if fit.misfit < MISFIT and apart < (SLACK + AGREEMENT * core.error) * self._step:
                 wide = _quality(fit)
-                hold = Hold(fit.warp, max(quality, (quality + wide) / 2), rung, _evidence(fit, wide, rung))
+                warp = self._templates[rung].stiffened(fit, DOUBT, frame.pixel_aspect)
+                hold = Hold(warp, max(quality, (quality + wide) / 2), rung, _evidence(fit, wide, rung))
                 best = hold if hold.evidence > best.evidence else best
                 if fit.misfit < 0.02 + 2 * core.misfit:  # it fits about as well as the point itself
                     break

@@ -5,6 +5,7 @@ import numpy as np
 from limpet.core.frame import Array, Frame
 from limpet.parts.appearance import Appearance
 from limpet.parts.sampling import sample
+from limpet.parts.warps import point_window
 from limpet.parts.window import Window
 
 BOX = 4.5
@@ -32,16 +33,14 @@ class Understudy:
         if self._appearance is None:
             marked = Window((PICTURE - 1) / 2, (PICTURE - 1) / 2, SIDE, SIDE)
             self._appearance = Appearance(Frame.of(self._picture.transpose(1, 2, 0)), marked)
-        side = expected.side * self._steps
-        box = expected._replace(width=side, height=side)
-        sighting = self._appearance.look(frame, box)
+        sighting = self._appearance.look(frame, point_window(expected, expected.side * self._steps))
         found = sighting.window
         if sighting.confidence < least or not frame.holds(*found[:2]):
             return None
         if sighting.confidence > LEARN:
             self._appearance.learn(sighting, 0.1)
         step = min(max(found.side / self._steps, 0.2), 100)
-        return found._replace(width=step, height=step), sighting.confidence
+        return point_window(found, step), sighting.confidence
 
     def agrees(self, window: Window, warp: Array) -> bool:
         """Whether a warp's centre is as near to what `find` gave as that can tell."""

@@ -41,6 +41,12 @@ KINDS = {
 """Each kind's parameters, as the (3, 6) changes that they make."""
 
 
+def point_window(near: Window, step: float) -> Window:
+    """A point's window at the place and angle of `near`: one template step, which is square on screen."""
+    squeeze = math.sqrt(near.pixel_aspect)
+    return near._replace(width=step / squeeze, height=step * squeeze)
+
+
 def warp_of(window: Window, size: tuple[float, float]) -> Array:
     """The warp that lays a centred rectangle of `size` template steps over the window."""
     xx, xy, yx, yy = box_axes(window.width / size[0], window.height / size[1], window.angle, window.pixel_aspect)

@@ -11,7 +11,7 @@ from limpet.parts.roamer import Roamer
 from limpet.parts.spot import Spot, size_up
 from limpet.parts.surface import Hold
 from limpet.parts.understudy import Understudy
-from limpet.parts.warps import UNIT, warp_of, window_of
+from limpet.parts.warps import UNIT, point_window, warp_of, window_of
 from limpet.parts.window import Window
 from limpet.trackers.recipe import Recipe, check_settings
 
@@ -44,7 +44,7 @@ class PointTracker(Recipe):
     def start(self, frame: Frame, shape: Shape) -> None:
         point = Window.on(shape, frame.pixel_aspect)
         step, self._radius, outline = size_up(frame, point.x, point.y, self.radius)
-        self._window = point._replace(width=step, height=step)
+        self._window = point_window(point, step)
         warp = warp_of(self._window, UNIT)
         self._course = Course(warp, 2.5 * self._radius)
         self._lock = Lock(Spot(frame, warp, self._radius, outline), warp)
