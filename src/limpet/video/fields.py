@@ -17,12 +17,17 @@ MOVING, FAINT = 14, 4
 
 def judge(runs: Iterable[list[Array]], flagged: str | None) -> str:
     """One of `FIELD_ORDERS`, from runs of consecutive pictures. The flags decide only if nothing moves."""
-    votes = Counter(_vote(a, b) for run in runs for a, b in itertools.pairwise(run) if a.shape == b.shape)
+    votes: Counter[str | None] = Counter()
+    for number, run in enumerate(runs):
+        votes.update(_vote(a, b) for a, b in itertools.pairwise(run) if a.shape == b.shape)
+        # Few unflagged files are interlaced, and a combed one shows it at once.
+        if number and not (flagged or votes["tff"] or votes["bff"]):
+            break
     order = max(("tff", "bff"), key=lambda name: votes[name])
     against = votes["progressive"] + votes["tff"] + votes["bff"] - votes[order]
     if flagged:
         return flagged if votes[order] + against == 0 else order if votes[order] > against else "progressive"
-    return order if votes[order] >= 2 and not against else "progressive"
+    return order if votes[order] > max(4 * against, 1) else "progressive"
 
 
 def _vote(earlier: Array, later: Array) -> str | None:
@@ -42,9 +47,10 @@ def _vote(earlier: Array, later: Array) -> str | None:
         return None
 
     def combing(top: Array, bottom: Array) -> float:
-        top, bottom = top[::2], bottom[1::2]
-        teeth = abs(2 * bottom[:-1] - top[:-1] - top[1:]) + abs(2 * top[1:] - bottom[:-1] - bottom[1:])
-        return float(np.square(teeth[moving], dtype=np.float32).mean())
+        woven = np.stack([top[::2], bottom[1::2]], 1).reshape(rows, -1)
+        # A lower order would take a sharp edge that creeps up or down for a comb.
+        teeth = np.square(np.diff(np.pad(woven, ((2, 2), (0, 0)), "reflect"), 4, axis=0), dtype=np.float32)
+        return float((teeth[1:-1:2] + teeth[2::2])[moving].mean())
 
     own, tff, bff = (combing(a, a) + combing(b, b)) / 2, combing(b, a), combing(a, b)
     near, far = sorted((tff, bff))

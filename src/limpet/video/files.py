@@ -84,11 +84,9 @@ class FileReader(Reader):
         return None if picture is None else self._wrapper.wrap(picture, index, None)
 
     def luma_runs(self) -> Iterator[list[Array]]:
-        # Few unflagged files are interlaced, and a combed one shows it at once.
-        shares = (0.5, 0.2, 0.8, 0.35, 0.65, 0.1, 0.9) if self.flagged_order else (0.5,)
         with self._open() as (container, stream):
             seen = set()
-            for share in (0, *shares):
+            for share in (0, 0.5, 0.2, 0.8, 0.35, 0.65, 0.1, 0.9):
                 try:
                     if share:
                         container.seek(self._first_stamp + int(share * self._duration / self._tick), stream=stream)
