@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from limpet.tracks.measuring.motion import Motion as Motion
     from limpet.tracks.reading import load as load
     from limpet.tracks.table import Tracks as Tracks
+    from limpet.video.deinterlacing.files import deinterlace as deinterlace
     from limpet.video.source import Video as Video
 
 __version__ = "0.2.0"
@@ -49,6 +50,7 @@ _NAMES = {
     "tracks.measuring.motion": ("Motion",),
     "tracks.reading": ("load",),
     "tracks.table": ("Tracks",),
+    "video.deinterlacing.files": ("deinterlace",),
     "video.source": ("Video",),
 }
 _HOMES = {name: module for module, names in _NAMES.items() for name in names}

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import limpet
-from limpet.cli import batch, bench, cameras, demo, export, faces, info, measure, track, trackers, view
+from limpet.cli import batch, bench, cameras, deinterlace, demo, export, faces, info, measure, track, trackers, view
 from limpet.cli.display import say, show_library_messages
 from limpet.core.errors import LimpetError
 
@@ -19,6 +19,7 @@ COMMANDS = (
     batch.batch,
     measure.measure,
     export.export,
+    deinterlace.deinterlace,
     cameras.calibrate,
     cameras.sync,
     cameras.triangulate,

@@ -21,6 +21,7 @@ Fps = Annotated[
 FieldOrder = Annotated[
     str | None, typer.Option(metavar="ORDER", help="tff, bff or progressive. By default it is told from the video.")
 ]
+DEINTERLACERS = "best, bwdif, yadif, w3fdif, estdif, kerndeint, nnedi or dvdi"
 TracksArgument = Annotated[Path, typer.Argument(metavar="TRACKS.csv", help="A table from limpet track.")]
 VideoOption = Annotated[
     str | None, typer.Option("--video", metavar="VIDEO", help="The tracked video, if the table has no .meta.json.")

@@ -9,6 +9,7 @@ import typer
 
 from limpet.cli.display import progress_bar, say
 from limpet.cli.options import (
+    DEINTERLACERS,
     FORMS,
     FieldOrder,
     Fps,
@@ -47,6 +48,9 @@ def track(
     step: Annotated[int, typer.Option(metavar="N", help="Track every N-th frame.")] = 1,
     fps: Fps = None,
     field_order: FieldOrder = None,
+    deinterlace: Annotated[
+        str | None, typer.Option(metavar="METHOD", help=f"Fill in each field first, by {DEINTERLACERS}.")
+    ] = None,
     depth: Annotated[
         Path | None, typer.Option(metavar="SOURCE", help="A folder or video of 16-bit depth frames, for otr.")
     ] = None,
@@ -56,7 +60,9 @@ def track(
 ) -> None:
     """Follow boxes, points and faces through a video, and write their paths as CSV."""
     is_project = video.endswith(".limpet.json")
-    if is_project and (box or point or face or stop or tracker != "default" or fps or field_order or depth):
+    if is_project and (
+        box or point or face or stop or tracker != "default" or fps or field_order or deinterlace or depth
+    ):
         raise LimpetError("A project holds its own marks, trackers and clock; change them with limpet view.")
     if not (box or point or face or is_project):
         raise LimpetError(
@@ -79,7 +85,9 @@ def track(
         source, targets, trackers = project.video, project.marks, project.trackers
     else:
         pinhole = parse_numbers("--intrinsics", intrinsics, "FX,FY,CX,CY") if intrinsics else None
-        source = Video(video, fps=fps, field_order=field_order, depth=depth, intrinsics=pinhole)
+        source = Video(
+            video, fps=fps, field_order=field_order, deinterlace=deinterlace, depth=depth, intrinsics=pinhole
+        )
     output = output or Path(f"{source.path.resolve().stem if source.path else 'live'}.tracks.csv")
     table = None if output == Path("-") else output
     for path, endings in ((overlay, OVERLAY_ENDINGS), (plot, PLOT_ENDINGS)):

@@ -25,6 +25,7 @@ class Meta:
     fps: float | None = None
     """The rate that the user set in place of the source's clock."""
     field_order: str = "progressive"
+    deinterlace: str | None = None
     depth: dict[str, Any] | None = None
     """Its `source` and the camera's `intrinsics`, if there was any."""
     marks: dict[str, list[Mark]] = field(default_factory=dict)
@@ -38,7 +39,8 @@ class Meta:
 
     @classmethod
     def of(cls, video: Video, **run: Any) -> "Meta":
-        picture = {name: getattr(video, name) for name in ("width", "height", "pixel_aspect", "fps", "field_order")}
+        names = ("width", "height", "pixel_aspect", "fps", "field_order", "deinterlace")
+        picture = {name: getattr(video, name) for name in names}
         given = video.depth
         depth = {"source": given.video.location, "intrinsics": list(given.intrinsics)} if given else None
         return cls(source=video.location, depth=depth, rate=video.own_rate, **picture, **run)

@@ -33,8 +33,9 @@ class Video:
     its fields as frames.
 
     `fps` replaces the source's clock, in these frames a second. `field_order` is "tff", "bff" or "progressive"; by
-    default it is told from the flags and from moving pictures across the file. `depth` is a source of 16-bit frames
-    that are registered to this one's, and `intrinsics` are then the camera's fx, fy, cx and cy in pixels.
+    default it is told from the flags and from moving pictures across the file. A field holds only its own lines,
+    unless `deinterlace` names a method to fill in the others. `depth` is a source of 16-bit frames that are registered
+    to this one's, and `intrinsics` are then the camera's fx, fy, cx and cy in pixels.
     """
 
     def __init__(
@@ -43,6 +44,7 @@ class Video:
         *,
         fps: float | None = None,
         field_order: str | None = None,
+        deinterlace: str | None = None,
         depth: Source | None = None,
         intrinsics: Sequence[float] | None = None,
     ) -> None:
@@ -58,6 +60,15 @@ class Video:
         self.description, self.seekable = reader.description, reader.seekable
         self.flagged_interlaced = reader.flagged_order is not None
         self._per_stored = 1 if self.field_order == "progressive" else 2
+        self.deinterlace = deinterlace if self._per_stored == 2 else None
+        if deinterlace is not None:
+            from limpet.video.deinterlacing.frames import DeinterlacedReader
+            from limpet.video.deinterlacing.methods import check_method
+
+            check_method(deinterlace)
+            if self.deinterlace:
+                self._reader = reader = DeinterlacedReader(reader, deinterlace, self.field_order)
+                self._per_stored = 1
         self.own_rate = reader.rate and reader.rate * self._per_stored
         self.rate = fps or self.own_rate
         """Frames a second, nominally; each frame has its own time."""
@@ -184,7 +195,12 @@ def as_video(source: Source, fps: float | None = None, field_order: str | None =
     if isinstance(source, Video) and fps in (None, source.fps) and field_order in (None, source.field_order):
         return source
     if isinstance(source, Video) and source.path:
-        changed = Video(source.path, fps=fps or source.fps, field_order=field_order or source.field_order)
+        changed = Video(
+            source.path,
+            fps=fps or source.fps,
+            field_order=field_order or source.field_order,
+            deinterlace=source.deinterlace,
+        )
         changed.depth = source.depth
         return changed
     return Video(source, fps=fps, field_order=field_order)

@@ -1,0 +1,1 @@
+"""De-interlacing: a whole picture for each field, by any of several methods."""
