@@ -28,7 +28,7 @@ RUNGS = (
 WIDEST = 52.0
 """Pixels beyond which a surface is seldom simple enough, unless the narrowest window is itself large."""
 CORE_PLAY = np.array([2.0, 2.0, 0.15, 0.15, 0.05, 0.05])
-PLAY = np.array([1.0, 1.0] + [0.2] * 4 + [0.025] * 6)
+PLAY = np.array([1.0] * 4 + [0.1] * 2 + [0.025] * 6)
 """How far each parameter of the narrowest window, and of the others, may be from its prediction, in steps."""
 TAPER = 1.6
 """A window's weight is exp(-TAPER) at its rim."""
@@ -106,12 +106,13 @@ class Surface:
         core = self._templates[0].align(cutout, start, CORE_PLAY, steps=10, tolerance=0.05)
         quality = _quality(core)
         best = Hold(core.warp, quality, 0, _evidence(core, quality, 0))
+        step = max(stretches(start)[0], self._step)
         x, y, seed = core.warp.item(1, 0), core.warp.item(2, 0), start.copy()
         seed[1, 0], seed[2, 0] = x, y
         for rung in range(top if quality > 0.3 else 0, 0, -1):
             fit = self._templates[rung].align(cutout, seed, PLAY, steps=5, tolerance=0.1)
             apart = math.hypot(fit.warp.item(1, 0) - x, fit.warp.item(2, 0) - y)
-            if fit.misfit < MISFIT and apart < (SLACK + AGREEMENT * core.error) * self._step:
+            if fit.misfit < MISFIT and apart < (SLACK + AGREEMENT * core.error) * step:
                 wide = _quality(fit)
                 warp = self._templates[rung].stiffened(fit, DOUBT, frame.pixel_aspect)
                 hold = Hold(warp, max(quality, (quality + wide) / 2), rung, _evidence(fit, wide, rung))
