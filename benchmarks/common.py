@@ -27,3 +27,9 @@ def clips(folder):
     for clip in sorted(Path(folder).iterdir()):
         frames = [frame.rgb() for frame in limpet.Video(clip / "video.mp4")]
         yield clip.name, frames, np.loadtxt(clip / "groundtruth.txt", delimiter=",")
+
+
+def woven(frames):
+    """Top fields from the even frames, and bottom ones from the odd."""
+    pairs = zip(frames[::2], frames[1::2], strict=False)
+    return [np.stack([top[::2], bottom[1::2]], 1).reshape(top.shape) for top, bottom in pairs]

@@ -21,9 +21,11 @@ if TYPE_CHECKING:
     from limpet.core.shapes import Mark as Mark
     from limpet.core.shapes import Point as Point
     from limpet.core.tracker import Tracker as Tracker
+    from limpet.datasets.labelme import load_marks as load_marks
     from limpet.run.api import stream as stream
     from limpet.run.api import track as track
     from limpet.run.batch import batch as batch
+    from limpet.run.marks import snap_to_fingertips as snap_to_fingertips
     from limpet.run.registry import create as create
     from limpet.run.wrapping import LongTerm as LongTerm
     from limpet.tracks.measuring.measure import measure as measure
@@ -33,7 +35,7 @@ if TYPE_CHECKING:
     from limpet.video.deinterlacing.files import deinterlace as deinterlace
     from limpet.video.source import Video as Video
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 _MODULES = ("bench", "cameras", "datasets", "faces", "flow", "opencv", "scenes")
 _NAMES = {
@@ -42,8 +44,10 @@ _NAMES = {
     "core.frame": ("Frame",),
     "core.shapes": ("Box", "Face", "Mark", "Point"),
     "core.tracker": ("Tracker",),
+    "datasets.labelme": ("load_marks",),
     "run.api": ("stream", "track"),
     "run.batch": ("batch",),
+    "run.marks": ("snap_to_fingertips",),
     "run.registry": ("create",),
     "run.wrapping": ("LongTerm",),
     "tracks.measuring.measure": ("measure",),

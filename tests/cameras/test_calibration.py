@@ -66,3 +66,37 @@ def test_the_real_wand(data):
     ends = np.loadtxt(data / "cameras/wand/wand-ends.csv", delimiter=",").reshape(-1, 2, 4, 2).transpose(1, 2, 0, 3)
     lengths = np.linalg.norm(intersect(cameras, ends[0])[0] - intersect(cameras, ends[1])[0], axis=1)
     assert np.isfinite(lengths).sum() == 28 and np.nanmean(lengths) == pytest.approx(0.2896, abs=0.001)
+
+
+def test_the_stereo_error_is_no_worse_than_opencvs_own(data):
+    folder, board = data / "cameras/opencv_stereo", Board.of("9x6:25")
+    ours = calibrate({side: f"{folder}/{side}*.jpg" for side in ("left", "right")}, board)
+    corners = [[], []]
+    for found, side in zip(corners, ("left", "right"), strict=True):  # as OpenCV's stereo_calib sample does it
+        for grey in (cv2.imread(str(path), 0) for path in sorted(folder.glob(f"{side}*.jpg"))):
+            rough = cv2.findChessboardCorners(grey, (9, 6))[1]
+            found.append(cv2.cornerSubPix(grey, rough, (11, 11), (-1, -1), (3, 30, 0.01)))
+    points = [board.points.astype("f4")] * len(corners[0])
+    lenses = [part for found in corners for part in cv2.calibrateCamera(points, found, (640, 480), None, None)[1:3]]
+    theirs = cv2.stereoCalibrate(points, *corners, *lenses, (640, 480), flags=cv2.CALIB_USE_INTRINSIC_GUESS)[0]
+    assert max(ours.errors) <= theirs
+
+
+def test_squares_counted_for_corners_are_named(data, tmp_path):
+    left = f"left={data}/cameras/opencv_stereo/left0[1-4].jpg"
+    done = command("calibrate", left, "--board", "10x7:25", "-o", tmp_path / "a.toml")
+    assert "camera left" in done.stderr and "inner corners, not squares" in done.stderr and not any(tmp_path.iterdir())
+
+
+def test_a_mirrored_board_is_named(tmp_path):
+    board = cv2.aruco.CharucoBoard((5, 7), 30, 22, cv2.aruco.getPredefinedDictionary(cv2.aruco.DICT_4X4_50))
+    for number in range(3):
+        cv2.imwrite(str(tmp_path / f"{number}.png"), board.generateImage((400, 520), marginSize=30)[:, ::-1])
+    with pytest.raises(limpet.LimpetError, match=r"camera selfie.*mirrored"):
+        calibrate({"selfie": tmp_path}, Board.of("charuco:5x7:30:22:4X4_50"))
+
+
+def test_a_camera_that_shares_no_view_is_named(data):
+    folder = data / "cameras/opencv_stereo"
+    with pytest.raises(limpet.LimpetError, match="camera right never sees the board at the same moment as left"):
+        calibrate({"left": f"{folder}/left0*.jpg", "right": f"{folder}/right1*.jpg"}, Board.of("9x6:25"))

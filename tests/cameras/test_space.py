@@ -125,3 +125,19 @@ def test_a_bad_row_of_paths_is_named(tmp_path, row, problem):
     (tmp_path / "xyz.csv").write_text(f"frame,time,target,x,y,z\n5,1,tip,1,2,3\n{row}\n")
     with pytest.raises(limpet.LimpetError, match=f"row 3.*{problem}"):
         Paths.load(tmp_path / "xyz.csv")
+
+
+def test_whole_and_fractional_offsets_are_printed_with_each_cameras_error(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save_cameras(RIG, "rig.toml")
+    for camera, frames in zip(RIG, (0, 41, 3.4), strict=True):
+        film(camera, wander, 50, 8, start=frames / 50).save(f"{camera.name}.csv")
+    done = command("sync", "a=a.csv", "b=b.csv", "c=c.csv", "--calibration", "rig.toml")
+    rows = {line.split()[0]: [float(n) for n in line.split()[1:]] for line in done.stdout.splitlines()[1:]}
+    assert 50 * rows["b"][0] == pytest.approx(41, abs=0.02) and 50 * rows["c"][0] == pytest.approx(3.4, abs=0.02)
+    assert 0 < rows["b"][1] < 0.1 and 0 < rows["c"][1] < 0.1
+
+
+def test_a_fast_clip_is_found_in_ninety_minutes():
+    long, clip = film(A, wander, 50, 5400), film(B, wander, 500, 2, start=4321.2345)
+    assert offset_by_tracks(long, clip, (A, B)).seconds == pytest.approx(4321.2345, abs=0.0005)

@@ -10,7 +10,7 @@ from helpers import command, encode, errors, glide, modules_after
 from PIL import Image
 
 import limpet
-from limpet.cli.options import parse_targets
+from limpet.cli.options import add_stops, parse_targets
 
 BOX = "50.5,74.5,40,32"
 
@@ -34,7 +34,8 @@ def test_rows_on_stdout(tmp_path, clip):
 
 
 def test_marks_as_text():
-    targets = parse_targets(["1,2,3,4", "box=5,6,7,8@9", "box=1, 1, 2, 2@20"], ["=1+1=3,4"], ["box@30"], start=5)
+    targets = parse_targets(["1,2,3,4", "box=5,6,7,8@9", "box=1, 1, 2, 2@20"], ["=1+1=3,4"], start=5)
+    add_stops(targets, ["box@30"])
     assert [mark.frame for mark in targets["box"]] == [9, 20, 30] and targets["box"][2].shape is None
     assert targets["box2"] == [limpet.Mark(limpet.Box(1, 2, 3, 4), 5)]
     assert targets["=1+1"] == [limpet.Mark(limpet.Point(3, 4), 5)]

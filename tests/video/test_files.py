@@ -190,3 +190,8 @@ def test_real_files(data, name, size, order, count):
     assert sought.time == read.time and (sought.rgb() == read.rgb()).all()
     tracks = limpet.track(video, {"a": limpet.Mark(limpet.Box(size[0] / 3, size[1] / 3, 60, 60), middle)})
     assert tracks.rows["frame"].tolist() == list(range(count)) and len(video) == count
+
+
+def test_a_phantom_recording_has_its_true_rate_and_depth(data):
+    video = limpet.Video(data / "awkward/cine_781.cine")
+    assert video.rate == 90000 and len(np.unique(video[0].planes[0].pixels())) > 256

@@ -39,7 +39,7 @@ def calibrate(
     """Find each camera's lens and pose from its views of a checkerboard or ChArUco board."""
     import limpet.cameras as library
     from limpet.cameras.files import named
-    from limpet.tracks.outputs import check_ending
+    from limpet.core.files import check_ending
 
     sources, coverage, known, files = _pairs(cameras), output.with_suffix(".coverage.png"), [], []
     for name, _, file in (text.rpartition("=") for text in intrinsics or ()):

@@ -17,7 +17,7 @@ def deinterlace(
     field_order: Annotated[
         str | None, typer.Option(metavar="ORDER", help="tff or bff. By default it is told from the video.")
     ] = None,
-    lossless: Annotated[bool, typer.Option("--lossless", help="Write FFV1, in a .mkv, in place of H.264.")] = False,
+    lossless: Annotated[bool, typer.Option("--lossless", help="Compress without loss.")] = False,
 ) -> None:
     """Write a whole frame for each field of an interlaced video."""
     from limpet.video.deinterlacing.files import deinterlace as run

@@ -23,10 +23,9 @@ def train(
     seed: int = 0,
 ) -> None:
     """Train a model of five landmarks, for --set model=MODEL.npz."""
-    from limpet.core.files import check_outputs
+    from limpet.core.files import check_ending, check_outputs
     from limpet.datasets.stills import labelled_stills
     from limpet.faces import training
-    from limpet.tracks.outputs import check_ending
 
     check_ending(output, [".npz"])
     check_outputs([output], [])

@@ -49,7 +49,8 @@ def measure(
     plot: Annotated[Path | None, typer.Option(metavar="OUT.png", help="Also plot raw beside smoothed.")] = None,
 ) -> None:
     """Turn tracks into positions, speeds and accelerations in real units."""
-    from limpet.tracks.outputs import PLOT_ENDINGS, check_ending
+    from limpet.core.files import check_ending
+    from limpet.tracks.outputs import PLOT_ENDINGS
     from limpet.tracks.paths import Paths
     from limpet.tracks.reading import load
     from limpet.tracks.sheets import write_csv

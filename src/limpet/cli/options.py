@@ -33,9 +33,7 @@ Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use this
 FORMS = {"box": "[NAME=]X,Y,W,H[@FRAME]", "point": "[NAME=]X,Y[@FRAME]", "stop": "NAME@FRAME"}
 
 
-def parse_targets(
-    boxes: Sequence[str], points: Sequence[str], stops: Sequence[str], start: int, face: bool = False
-) -> dict[str, list[Mark]]:
+def parse_targets(boxes: Sequence[str], points: Sequence[str], start: int, face: bool = False) -> dict[str, list[Mark]]:
     """Marks by target name. One without a frame is on `start`; one without a name is a target of its own."""
     targets: dict[str, list[Mark]] = defaultdict(list)
     taken = {text.rpartition("=")[0].strip() for text in (*boxes, *points)}
@@ -50,6 +48,10 @@ def parse_targets(
             targets[name].append(mark)
     if face:
         targets["face"].append(Mark(Face(), max(start, 0)))
+    return targets
+
+
+def add_stops(targets: dict[str, list[Mark]], stops: Sequence[str]) -> None:
     for text in stops:
         name, _, frame = text.rpartition("@")
         if name not in targets or not frame.isdecimal():
@@ -57,7 +59,12 @@ def parse_targets(
                 f"--stop {text} is not {FORMS['stop']} with a target's name; they are {', '.join(targets)}."
             )
         targets[name].append(Mark(None, int(frame)))
-    return targets
+
+
+def split_frame(text: str) -> tuple[str, int | None]:
+    """A path, and the frame after its last @ if there is one."""
+    path, _, frame = text.rpartition("@")
+    return (path, int(frame)) if path and frame.isdecimal() and not Path(text).exists() else (text, None)
 
 
 def _parse_mark(kind: str, text: str, start: int) -> tuple[str, Mark]:

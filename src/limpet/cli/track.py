@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import limpet
 from limpet.cli.display import progress_bar, say
 from limpet.cli.options import (
     DEINTERLACERS,
@@ -15,9 +16,11 @@ from limpet.cli.options import (
     Fps,
     Settings,
     VideoArgument,
+    add_stops,
     parse_numbers,
     parse_settings,
     parse_targets,
+    split_frame,
 )
 from limpet.core.errors import LimpetError
 
@@ -36,6 +39,12 @@ def track(
     box: Annotated[list[str] | None, _marks("box", "A box to follow. Repeat a name to correct it.")] = None,
     point: Annotated[list[str] | None, _marks("point", "A point to follow. Repeat a name to correct it.")] = None,
     face: Annotated[bool, typer.Option("--face", help="Follow five landmarks on every face.")] = False,
+    marks: Annotated[
+        str | None, typer.Option(metavar="PATH[@FRAME]", help="Marks from a labelme file, or a folder of them.")
+    ] = None,
+    fingertip: Annotated[
+        bool, typer.Option("--fingertip", help="Snap each point to a fingertip, and add one on the finger's axis.")
+    ] = False,
     stop: Annotated[list[str] | None, _marks("stop", "End a target before this frame.")] = None,
     output: Annotated[
         Path | None,
@@ -60,23 +69,23 @@ def track(
 ) -> None:
     """Follow boxes, points and faces through a video, and write their paths as CSV."""
     is_project = video.endswith(".limpet.json")
-    if is_project and (
-        box or point or face or stop or tracker != "default" or fps or field_order or deinterlace or depth
-    ):
+    marked, reading = box or point or face or marks, fps or field_order or deinterlace or depth
+    if is_project and (marked or reading or fingertip or stop or tracker != "default"):
         raise LimpetError("A project holds its own marks, trackers and clock; change them with limpet view.")
-    if not (box or point or face or is_project):
+    if not (marked or is_project):
         raise LimpetError(
             f"There is nothing to track; click targets with limpet view, or add --box {FORMS['box']} "
             f"or --point {FORMS['point']} or --face."
         )
     if depth and tracker != "otr":
         raise LimpetError(f"The tracker {tracker} makes no use of depth; add --tracker otr.")
-    targets, chosen = parse_targets(box or [], point or [], stop or [], start, face), parse_settings(settings or [])
+    targets, chosen = parse_targets(box or [], point or [], start, face), parse_settings(settings or [])
 
+    from limpet.core.files import check_ending
     from limpet.run.api import track as run
     from limpet.run.project import Project
     from limpet.run.recording import files_of
-    from limpet.tracks.outputs import OVERLAY_ENDINGS, PLOT_ENDINGS, check_ending, check_outputs_of
+    from limpet.tracks.outputs import OVERLAY_ENDINGS, PLOT_ENDINGS, check_outputs_of
     from limpet.video.source import Video
 
     began, trackers = time.perf_counter(), {}
@@ -88,6 +97,13 @@ def track(
         source = Video(
             video, fps=fps, field_order=field_order, deinterlace=deinterlace, depth=depth, intrinsics=pinhole
         )
+    if marks:
+        file, frame = split_frame(marks)
+        for name, loaded in limpet.load_marks(file, source, frame=frame).items():
+            targets[name] = loaded + targets.get(name, [])
+    add_stops(targets, stop or [])
+    if fingertip:
+        targets = limpet.snap_to_fingertips(source, targets)
     output = output or Path(f"{source.path.resolve().stem if source.path else 'live'}.tracks.csv")
     table = None if output == Path("-") else output
     for path, endings in ((overlay, OVERLAY_ENDINGS), (plot, PLOT_ENDINGS)):

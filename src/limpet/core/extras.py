@@ -1,5 +1,6 @@
 """Libraries that limpet does not install by itself."""
 
+from importlib.util import find_spec
 from typing import Any
 
 from limpet.core.errors import LimpetError
@@ -11,3 +12,9 @@ def opencv(purpose: str) -> Any:
     except ImportError:
         raise LimpetError(f"{purpose} needs OpenCV; run pip install opencv-python-headless.") from None
     return cv2
+
+
+def require_deep() -> None:
+    missing = [name for name in ("torch", "safetensors", "transformers", "huggingface_hub") if not find_spec(name)]
+    if missing:
+        raise LimpetError(f'The deep trackers need {" and ".join(missing)}; run pip install "limpet[deep]".')

@@ -1,16 +1,17 @@
 """Reading and writing files, so that a failure is a sentence and loses nothing."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from limpet.core.errors import LimpetError
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, most: int = -1) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        with path.open(encoding="utf-8-sig") as file:
+            return file.read(most)
     except OSError as error:
         raise LimpetError(f"{path} cannot be read ({error.strerror}); check the path.") from None
     except UnicodeDecodeError:
@@ -61,6 +62,11 @@ def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
         if not os.access(folder, os.W_OK):
             raise LimpetError(f"{path} is in a folder that cannot be written to; choose another place.")
         seen.add(path.resolve())
+
+
+def check_ending(path: Path, endings: Sequence[str]) -> None:
+    if path.suffix.lower() not in endings:
+        raise LimpetError(f"{path} has the wrong ending for this output; use one of {', '.join(endings)}.")
 
 
 def _identity(path: Path) -> tuple[int, int]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from limpet.core.errors import LimpetError
 from limpet.core.files import read_text
-from limpet.datasets import plain, published
+from limpet.datasets import labelme, plain, published
 from limpet.datasets.clip import Clip, Dataset
 
 Reader = Callable[[Path], Iterator[Clip]]
@@ -63,6 +63,9 @@ def _find(folder: Path, depth: int) -> Iterator[tuple[str, Reader, Path]]:
         if all((folder / sign).exists() for sign in signs):
             yield layout, reader, folder
             return
+    if labelme.files_in(folder):
+        yield "plain", plain.labelled_clips, folder
+        return
     for inner in sorted(folder.iterdir()) if depth else ():
         if not inner.name.startswith(".") and inner.is_dir():
             yield from _find(inner, depth - 1)

@@ -1,5 +1,6 @@
-"""A folder for each clip, with a video or images and `groundtruth.txt`, which may be sparse."""
+"""A folder for each clip, with a video or images and `groundtruth.txt`, which may be sparse, or labelme files."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -7,7 +8,9 @@ import numpy as np
 
 from limpet.core.errors import LimpetError
 from limpet.core.files import read_text
+from limpet.core.shapes import as_shape
 from limpet.datasets.clip import Clip
+from limpet.datasets.labelme import load_marks
 from limpet.datasets.regions import Regions, in_order, regions_in
 from limpet.datasets.text import Lines
 from limpet.video.source import Video
@@ -29,6 +32,28 @@ def clips(folder: Path) -> Iterator[Clip]:
         truth = regions_in(lines, truth=True)
         known = truth.present if truth.points else None
         yield Clip(name=folder.name, source=source, truth=truth, labelled=known, attributes=attributes)
+
+
+def labelled_clips(folder: Path) -> Iterator[Clip]:
+    """A clip for each target of the labelme files beside the footage."""
+    source = _footage(folder)
+    video = Video(source)
+    targets = load_marks(folder, video)
+    for name, marks in targets.items():
+        if marks[-1].frame >= len(video) or len({type(mark.shape) for mark in marks}) > 1:
+            raise LimpetError(f"The labels of {name} in {folder} go past the footage, or mix points and boxes.")
+        table = np.full((len(video), len(as_shape(marks[0].shape))), np.nan)
+        table[[mark.frame for mark in marks]] = [as_shape(mark.shape) for mark in marks]
+        # The name becomes that of result files.
+        part = "-" + re.sub(r"[^\w.-]", "_", name) if len(targets) > 1 else ""
+        yield Clip(
+            name=folder.name + part,
+            source=source,
+            truth=Regions.of_table(table),
+            labelled=np.isfinite(table[:, 0]),
+            attributes=listed_attributes(folder),
+            field_order=None,
+        )
 
 
 def listed_attributes(folder: Path, *names: str) -> tuple[str, ...]:

@@ -148,7 +148,7 @@ class Template:
 
     @functools.cached_property
     def _strain(self) -> tuple[Array, Array]:
-        """If those parameters are changed and the rest fitted again: how the first four follow, and the misfit's rise."""
+        """If those parameters change and the rest are fitted again: how the first four follow; the misfit's rise."""
         h, soft, free = self.hessian, slice(4, self.parameters), np.r_[:4, self.parameters : len(self.hessian)]
         follow = -np.linalg.solve(h[free][:, free] + 1e-5 * np.eye(len(free)), h[free, soft])
         return np.ascontiguousarray(follow[:4]), h[soft, soft] + h[soft][:, free] @ follow

@@ -10,6 +10,7 @@ from typing import Any, TextIO
 
 from limpet.core.errors import LimpetError, LimpetWarning
 from limpet.core.estimate import Estimate
+from limpet.core.files import check_ending
 from limpet.core.frame import Frame
 from limpet.core.shapes import Face
 from limpet.run.joining import join
@@ -19,7 +20,7 @@ from limpet.run.plan import Plan, Targets
 from limpet.run.recording import Recorder, files_of
 from limpet.run.registry import create
 from limpet.tracks.meta import Meta
-from limpet.tracks.outputs import TABLE_ENDINGS, check_ending, check_outputs_of
+from limpet.tracks.outputs import TABLE_ENDINGS, check_outputs_of
 from limpet.tracks.rows import RowLog, in_pieces, row_of
 from limpet.tracks.table import Tracks
 from limpet.video.source import Source, as_video

@@ -1,4 +1,4 @@
-"""Rendered clips whose true motion is known, for the demo and for tests."""
+"""Sprites that move over a still background."""
 
 import math
 from collections.abc import Sequence

@@ -13,9 +13,11 @@ import pandas as pd
 from limpet.core.errors import LimpetError
 from limpet.core.files import read_text
 from limpet.core.frame import Array
+from limpet.tracks.rows import from_cell
 
 SEPARATORS = ",;\t|"
-TITLE_LINES = 30
+TITLE_LINES, HEAD = 30, 100_000
+"""The lines and characters within which the header has to come."""
 MISSING = ["", "nan", "NaN", "NA", "N/A", "#N/A", "NULL", "null", "None"]
 
 
@@ -44,7 +46,7 @@ class Sheet:
                 problem = "twice" if column in header else "nowhere"
                 self._fail(0, f"the header names {column!r} {problem}; it should hold {','.join(required)}")
         labels = [name if name in columns else f"other {place}" for place, name in enumerate(header)]
-        comma = separator != "," and re.search(r"\d,\d", body[:100_000]) is not None
+        comma = separator != "," and re.search(r"\d,\d", body[:HEAD]) is not None
         try:
             # With the header as its first row, pandas refuses longer rows instead of shifting their cells.
             table = pd.read_csv(
@@ -84,6 +86,16 @@ class Sheet:
         codes, words = pd.factorize(self.table[column], use_na_sentinel=False)
         return codes, [word.strip() if isinstance(word, str) else "" for word in words]
 
+    def keys(self) -> tuple[Array, Array, list[str]]:
+        """Each row's frame, and its target as `words` gives it. No two rows may have the same pair."""
+        frames, (codes, words) = self.numbers("frame"), self.words("target")
+        self.refuse(~(frames >= 0) | (frames % 1 != 0) | (frames > 2**53), "frame", "should be a whole number from 0")
+        merged, names = pd.factorize(pd.Index([from_cell(word) for word in words]))
+        self.refuse((names == "")[merged[codes]], "target", "needs a name")
+        frames, codes = frames.astype(np.int64), merged[codes]
+        self.refuse(pd.Index(frames * len(names) + codes).duplicated(), "frame", "is there twice for this target")
+        return frames, codes, list(names)
+
     def refuse(self, wrong: Array, column: str, complaint: str) -> None:
         if wrong.any():
             first = int(wrong.argmax())
@@ -96,7 +108,7 @@ class Sheet:
 
 
 def find_header(path: Path, text: str, kind: str, required: Sequence[str]) -> tuple[int, str, list[str]]:
-    for number, line in enumerate(text[:100_000].split("\n")[:TITLE_LINES], 1):
+    for number, line in enumerate(text[:HEAD].split("\n")[:TITLE_LINES], 1):
         for separator in SEPARATORS:
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
             header = [cell.strip().lower() for cell in cells]

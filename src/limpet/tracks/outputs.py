@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from limpet.core.errors import LimpetError
 from limpet.core.files import check_outputs
 from limpet.video.stills import list_images
 
@@ -19,8 +18,3 @@ def check_outputs_of(source: str | Path | None, outputs: Sequence[Path], *others
         inside = {path.resolve().name for path in outputs if path.exists()}
         inputs += [image for image in list_images(Path(source)) if image.name in inside] if inside else []
     check_outputs(outputs, inputs)
-
-
-def check_ending(path: Path, endings: Sequence[str]) -> None:
-    if path.suffix.lower() not in endings:
-        raise LimpetError(f"{path} has the wrong ending for this output; use one of {', '.join(endings)}.")

@@ -10,9 +10,9 @@ from PIL import Image, ImageColor, ImageDraw, ImageFont
 
 from limpet.core.errors import LimpetError
 from limpet.core.estimate import Estimate, Status
-from limpet.core.files import replacing
+from limpet.core.files import check_ending, replacing
 from limpet.core.frame import Array
-from limpet.tracks.outputs import OVERLAY_ENDINGS, check_ending, check_outputs_of
+from limpet.tracks.outputs import OVERLAY_ENDINGS, check_outputs_of
 from limpet.tracks.rows import POSE
 from limpet.tracks.style import colour_of
 from limpet.tracks.table import Tracks

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 
 from limpet.core.errors import LimpetError
-from limpet.core.files import check_outputs, read_text, replacing
-from limpet.tracks.cells import Sheet, find_header
-from limpet.tracks.outputs import PLOT_ENDINGS, TABLE_ENDINGS, check_ending
+from limpet.core.files import check_ending, check_outputs, read_text, replacing
+from limpet.tracks.cells import HEAD, Sheet, find_header
+from limpet.tracks.outputs import PLOT_ENDINGS, TABLE_ENDINGS
 from limpet.tracks.rows import COLUMNS as FLAT_COLUMNS
-from limpet.tracks.rows import from_cell, guarded
+from limpet.tracks.rows import guarded
 from limpet.tracks.sheets import write_csv
 from limpet.tracks.style import colour_of
 from limpet.tracks.table import unknown_target
@@ -35,20 +35,17 @@ class Paths:
 
     @staticmethod
     def are_in(path: Path) -> bool:
-        header = find_header(path, read_text(path), "tracks table", FLAT_COLUMNS[:7])[2]
+        header = find_header(path, read_text(path, HEAD), "tracks table", FLAT_COLUMNS[:7])[2]
         return "z" in header and "status" not in header
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Paths":
         numbers = ("frame", "time", "x", "y", "z", "error", "trial")
         sheet = Sheet(Path(path), "table of 3-D paths", COLUMNS[:6], numbers, ("target",))
-        table, (codes, names) = pd.DataFrame({name: sheet.numbers(name) for name in numbers}), sheet.words("target")
-        table.insert(2, "target", np.array([from_cell(name) for name in names], object)[codes])
-        sheet.refuse((table["target"] == "").to_numpy(), "target", "needs a name")
-        whole = (table["frame"] % 1 == 0) & table["frame"].between(0, 2**53)
-        sheet.refuse(~whole.to_numpy(), "frame", "should be a whole number from 0")
-        sheet.refuse(table.duplicated(["frame", "target"]).to_numpy(), "frame", "is there twice for this target")
-        table = table.astype({"frame": int} | ({"trial": int} if table["trial"].notna().all() else {}))
+        frames, codes, names = sheet.keys()
+        table = pd.DataFrame({"frame": frames} | {name: sheet.numbers(name) for name in numbers[1:]})
+        table.insert(2, "target", np.array(names, object)[codes])
+        table = table.astype({"trial": int} if table["trial"].notna().all() else {})
         table = table.drop(columns=["trial"] * bool(table["trial"].isna().all()))
         return cls(table.sort_values("frame", kind="stable", ignore_index=True), [Path(path)])
 

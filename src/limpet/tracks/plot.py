@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from limpet.core.estimate import Status
-from limpet.core.files import replacing
+from limpet.core.files import check_ending, replacing
 from limpet.core.frame import Array
-from limpet.tracks.outputs import PLOT_ENDINGS, check_ending
+from limpet.tracks.outputs import PLOT_ENDINGS
 from limpet.tracks.rows import CODES
 from limpet.tracks.style import colour_of
 from limpet.tracks.table import Tracks

@@ -9,7 +9,7 @@ import pandas as pd
 from limpet.core.estimate import Status
 from limpet.tracks.cells import Sheet
 from limpet.tracks.meta import Meta, meta_path
-from limpet.tracks.rows import CODES, COLUMNS, POSE, ROW, STATUSES, from_cell
+from limpet.tracks.rows import CODES, COLUMNS, POSE, ROW, STATUSES
 from limpet.tracks.table import Tracks
 from limpet.video.source import Source, as_video
 
@@ -30,9 +30,9 @@ def load(path: str | os.PathLike[str], *, video: Source | None = None) -> Tracks
     rows = np.zeros(len(sheet.table), ROW)
     for column in NUMBERS[1:]:
         rows[column] = sheet.numbers(column)
-    frames = sheet.numbers("frame")
-    sheet.refuse(~(frames >= 0) | (frames % 1 != 0) | (frames > 2**53), "frame", "should be a whole number from 0")
-    rows["frame"] = frames
+    rows["frame"], codes, words = sheet.keys()
+    names = list(dict.fromkeys([*(name for name in (meta.marks if meta else ()) if name in words), *words]))
+    rows["target"] = np.array([names.index(word) for word in words], int)[codes]
 
     codes, words = sheet.words("status")
     statuses = pd.Index(STATUSES).get_indexer(pd.Index([word.lower() for word in words]))[codes]
@@ -43,12 +43,4 @@ def load(path: str | os.PathLike[str], *, video: Source | None = None) -> Tracks
         rows[column][lost] = np.nan
     for column in ("x", "y"):
         sheet.refuse(np.isnan(rows[column]) & ~lost, column, "needs a number unless the status is lost")
-
-    codes, words = sheet.words("target")
-    words = [from_cell(word) for word in words]
-    sheet.refuse(np.array([not word for word in words], bool)[codes], "target", "needs a name")
-    names = list(dict.fromkeys([*(name for name in (meta.marks if meta else ()) if name in words), *words]))
-    rows["target"] = np.array([names.index(word) for word in words], int)[codes]
-    repeated = pd.Index(rows["frame"] * len(names) + rows["target"]).duplicated()
-    sheet.refuse(repeated, "frame", "is there twice for this target")
     return Tracks(rows, names, meta, path)

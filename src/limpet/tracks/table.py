@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from limpet.core.errors import LimpetError
-from limpet.core.files import replacing
+from limpet.core.files import check_ending, replacing
 from limpet.core.frame import Array
 from limpet.tracks.meta import Meta, meta_path
-from limpet.tracks.outputs import TABLE_ENDINGS, check_ending, check_outputs_of
+from limpet.tracks.outputs import TABLE_ENDINGS, check_outputs_of
 from limpet.tracks.rows import COLUMNS, HEADER, STATUSES, as_cell, as_text, in_pieces
 
 if TYPE_CHECKING:

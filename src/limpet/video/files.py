@@ -59,6 +59,10 @@ class FileReader(Reader):
             if index >= start:
                 yield self._wrapper.wrap(picture, index, self._timeline.times[index])
 
+    def pictures(self) -> Iterator[tuple[av.VideoFrame, float]]:
+        """Every frame as the decoder gives it, with its time."""
+        return ((picture, self._timeline.times[index]) for index, picture in self._decode_from(None))
+
     def count(self) -> int:
         if not self._timeline.complete:
             self._look_ahead(None)

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from limpet.core.errors import LimpetError
+from limpet.core.files import check_ending
 from limpet.core.frame import Array
-from limpet.tracks.outputs import TABLE_ENDINGS, check_ending
+from limpet.tracks.outputs import TABLE_ENDINGS
 from limpet.tracks.paths import Paths
 from limpet.tracks.sheets import write_csv
 from limpet.tracks.table import PathLike, Tracks, unknown_target

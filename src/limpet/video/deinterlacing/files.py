@@ -3,6 +3,7 @@
 import itertools
 import os
 import re
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterator
 from fractions import Fraction
@@ -13,13 +14,13 @@ import av
 import numpy as np
 from av.container import InputContainer, OutputContainer
 
-from limpet.core.errors import LimpetError, SourceError
-from limpet.core.files import check_outputs, replacing
+from limpet.core.errors import LimpetError, LimpetWarning, SourceError
+from limpet.core.files import check_ending, check_outputs, replacing
 from limpet.core.frame import Array
 from limpet.video import decoding
 from limpet.video.deinterlacing.methods import check_method, deinterlaced
+from limpet.video.files import FileReader
 from limpet.video.source import Video
-from limpet.video.timeline import Timeline
 from limpet.video.writing import TICK
 
 CONTAINERS = {".mkv": "matroska", ".mp4": "mp4", ".mov": "mov"}
@@ -38,7 +39,7 @@ def deinterlace(
 ) -> Video:
     """Write a frame for each field of a video file, and return the source as it was opened.
 
-    Times, pixel aspect, rotation, colour range, depth and sound are kept. The output is H.264 or, if `lossless`, FFV1.
+    Times, pixel aspect, rotation, colour range, depth and sound are kept. The output is H.264, at up to 10 bits.
     """
     check_method(method)
     video, path = Video(source, field_order=field_order), Path(output)
@@ -46,60 +47,70 @@ def deinterlace(
         raise SourceError(f"{video.name} is not a video file; de-interlace it while tracking, with --deinterlace.")
     if video.field_order == "progressive":
         raise SourceError(f"{video.name} does not look interlaced; if it is, give --field-order tff or bff.")
-    endings = [".mkv"] if lossless else list(CONTAINERS)
-    if path.suffix.lower() not in endings:
-        raise LimpetError(f"{path} has the wrong ending for this output; use {' or '.join(endings)}.")
+    check_ending(path, list(CONTAINERS))
     check_outputs([path], [video.path])
-    location = str(video.path.absolute())
-    woven, stream = decoding.open_stream(location, video.name)
-    with woven, av.open(location, metadata_errors="replace") as heard, replacing(path) as draft:
-        stream.thread_type = "AUTO"
-        with av.open(str(draft), "w", format=CONTAINERS[path.suffix.lower()]) as container:
-            pictures = decoding.decode(woven, stream)
-            first = next(pictures)
-            out = _add_video(container, stream, first, video.own_rate, lossless)
-            sound = _Sound(heard, container, float((first.pts or 0) * (stream.time_base or 0)), path)
-            fields = _fields(itertools.chain([first], pictures), stream, out, method, video)
-            for done, (picture, seconds) in enumerate(fields, 1):
-                picture.pts, picture.time_base = round((sound.lead + seconds) / TICK), TICK
-                sound.copy_until(seconds)
-                container.mux(out.encode(picture))
-                if progress:
-                    progress(done, video.expected_length)
-            container.mux(out.encode())
-            sound.copy_until(float("inf"))
+    reader = FileReader(video.path)
+    pictures = reader.pictures()
+    first, _ = head = next(pictures)
+    heard, stream = decoding.open_stream(str(video.path.absolute()), video.name)
+    kind = CONTAINERS[path.suffix.lower()]
+    with heard, replacing(path) as draft, av.open(str(draft), "w", format=kind) as container:
+        out = _add_video(container, stream, first, video.own_rate, lossless)
+        sound = _Sound(heard, container, float((first.pts or 0) * (stream.time_base or 0)), path)
+        fields = _fields(first, itertools.chain([head], pictures), out, method, video)
+        for done, (picture, seconds) in enumerate(fields, 1):
+            picture.pts, picture.time_base = round((sound.lead + seconds) / TICK), TICK
+            sound.copy_until(seconds)
+            container.mux(out.encode(picture))
+            if progress:
+                progress(done, video.expected_length)
+        container.mux(out.encode())
+        sound.copy_until(float("inf"))
+    for index, what in sorted(reader.damage.items())[:1]:
+        warnings.warn(f"{video.name} {what} near field {2 * index}; what decodes was written.", LimpetWarning, 2)
     return video
 
 
 def _add_video(
     container: OutputContainer, source: av.VideoStream, first: av.VideoFrame, rate: float, lossless: bool
 ) -> av.VideoStream:
-    name, options = ("ffv1", {"level": "3"}) if lossless else ("libx264", {"crf": "16", "preset": "veryfast"})
+    # PyAV cannot give Matroska a pixel aspect, so it has to be in the stream; FFV1's is not read back.
+    name = "libx264rgb" if lossless and first.format.is_rgb else "libx264"
+    options = {"preset": "veryfast"} | ({"qp": "0"} if lossless else {"crf": "16"})
     stream = container.add_stream(name, Fraction(rate).limit_denominator(1001), options)
     assert isinstance(stream, av.VideoStream)
-    codec, pixels = stream.codec_context, first.format.name.replace("yuvj", "yuv")
-    even = lossless or not (first.width % 2 or first.height % 2)
-    if pixels not in {each.name for each in av.Codec(name, "w").video_formats or ()} or not even:
-        deep = first.format.components[0].bits > 8
-        pixels = "yuv444p" + ("16le" if lossless else "10le") * deep
+    codec, pixels, bits = (
+        stream.codec_context,
+        first.format.name.replace("yuvj", "yuv"),
+        first.format.components[0].bits,
+    )
+    if lossless and bits > (8 if first.format.is_rgb else 10):
+        raise LimpetError(f"H.264 cannot hold {pixels} without loss; track with --deinterlace, or drop --lossless.")
+    if name == "libx264rgb":
+        pixels = "rgb24"
+    elif pixels not in {each.name for each in codec.codec.video_formats or ()} or first.width % 2 or first.height % 2:
+        pixels = "yuv444p" + "10le" * (bits > 8)
     codec.width, codec.height, codec.pix_fmt = first.width, first.height, pixels
     codec.time_base, codec.thread_type = TICK, "AUTO"
     for key in COLOUR:
         setattr(codec, key, getattr(first, key))
     if first.format.is_rgb and pixels.startswith("yuv"):
         codec.color_range, codec.colorspace = 2, 1
-    stream.sample_aspect_ratio = codec.sample_aspect_ratio = source.sample_aspect_ratio or Fraction(1)
+    codec.sample_aspect_ratio = source.sample_aspect_ratio or Fraction(1)
     if turn := first.side_data.get("DISPLAYMATRIX"):
         stream.set_display_matrix(np.frombuffer(bytes(turn), np.int32).tolist())
     return stream
 
 
 def _fields(
-    pictures: Iterator[av.VideoFrame], source: av.VideoStream, out: av.VideoStream, method: str, video: Video
+    first: av.VideoFrame,
+    pictures: Iterator[tuple[av.VideoFrame, float]],
+    out: av.VideoStream,
+    method: str,
+    video: Video,
 ) -> Iterator[tuple[av.VideoFrame, float]]:
     """Whole pictures as the encoder takes them, with the times that `Video` gives those fields."""
     codec, period = out.codec_context, 1 / (video.own_rate or 50)
-    timeline, first = Timeline(float(source.time_base or 1), 2 * period), next(pictures)
     bits = first.format.components[0].bits
     planar = first.format.name
     if not PLANAR.fullmatch(planar):
@@ -107,9 +118,8 @@ def _fields(
     waiting: deque[float] = deque()
 
     def woven() -> Iterator[list[Array]]:
-        for picture in itertools.chain([first], pictures):
-            timeline.add(picture.pts, False)
-            waiting.extend([timeline.times[-1], timeline.times[-1] + period])
+        for picture, seconds in pictures:
+            waiting.extend([seconds, seconds + period])
             yield _planes(picture.reformat(first.width, first.height, planar))
 
     for planes in deinterlaced(woven(), method, video.field_order, 2**bits - 1, yuv=planar.startswith("yuv")):
