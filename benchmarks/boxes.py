@@ -1,6 +1,6 @@
 """Success AUC and one-core speed of a box tracker beside OpenCV's CSRT.
 
-python benchmarks/boxes.py CLIPS [--tracker NAME] [--backward] [--no-peer] [--score-peer]
+python benchmarks/boxes.py CLIPS [--tracker NAME[,SETTING=VALUE]] [--short] [--backward] [--no-peer] [--score-peer]
 
 The peer needs opencv-contrib-python-headless.
 """
@@ -11,11 +11,13 @@ import numpy as np
 from common import clips, on_one_core, timed
 
 import limpet
+from limpet.bench.contenders import Contender
 from limpet.bench.overlap import box_overlaps as overlap
 
 
 def ours(name, frames, first):
-    tracker = limpet.create(name)
+    contender = Contender.of(name)
+    tracker = limpet.create(contender.name, **contender.settings)
     tracker.init(frames[0], limpet.Box(*first))
     return timed(lambda: [tracker.update(frame) for frame in frames[1:]])
 
@@ -53,14 +55,16 @@ def main():
     parser.add_argument("--backward", action="store_true", help="play each clip from its end")
     parser.add_argument("--no-peer", action="store_true")
     parser.add_argument("--score-peer", action="store_true", help="only CSRT's AUC, which takes minutes")
+    parser.add_argument("--short", action="store_true", help="only clips of up to 330 frames, on all cores")
     args = parser.parse_args()
-    on_one_core()
+    if not args.short:
+        on_one_core()
     if args.score_peer:
         aucs = [success(overlap(csrt_boxes(frames, truth[0]), truth)) for _, frames, truth in clips(args.clips)]
         print(f"CSRT's AUC {np.mean(aucs):.3f}")
         return
     scores, by_frame = [], []
-    for name, frames, truth in clips(args.clips):
+    for name, frames, truth in clips(args.clips, 330 if args.short else np.inf):
         frames, truth = (frames[::-1], truth[::-1]) if args.backward else (frames, truth)
         if not scores:
             ours(args.tracker, frames[:30], truth[0])

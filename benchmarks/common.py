@@ -22,11 +22,12 @@ def timed(function, *arguments, **options):
     return function(*arguments, **options), time.perf_counter() - began
 
 
-def clips(folder):
+def clips(folder, longest=np.inf):
     """Each subfolder's name, RGB frames and x,y,w,h rows, from its video.mp4 and groundtruth.txt."""
     for clip in sorted(Path(folder).iterdir()):
-        frames = [frame.rgb() for frame in limpet.Video(clip / "video.mp4")]
-        yield clip.name, frames, np.loadtxt(clip / "groundtruth.txt", delimiter=",")
+        truth = np.loadtxt(clip / "groundtruth.txt", delimiter=",")
+        if len(truth) <= longest:
+            yield clip.name, [frame.rgb() for frame in limpet.Video(clip / "video.mp4")], truth
 
 
 def woven(frames):

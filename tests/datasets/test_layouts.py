@@ -7,7 +7,8 @@ from hypothesis.extra.numpy import arrays
 from PIL import Image
 
 import limpet
-from limpet.datasets.regions import Mask, Regions, read_regions
+from limpet.core.masks import Mask
+from limpet.datasets.regions import Regions, read_regions
 
 TRUTH = [[10.5, 20, 30, 40.25], [11, 21, 31, 41], [12, 22, 32, 42]]
 

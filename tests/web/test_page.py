@@ -1,5 +1,6 @@
 """The page, driven in Chromium as a user drives it."""
 
+import io
 import json
 import shutil
 
@@ -7,9 +8,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import command, encode, errors, glide, numbered, viewing
+from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 import limpet
+from limpet.run.project import Project
+from limpet.scenes import Actor, Scene, ball, poses, texture
 
 expect.set_options(timeout=120_000)  # the first run compiles
 
@@ -233,3 +237,19 @@ def test_the_face_tool(page, tmp_path, data):
     assert command("track", "talk.limpet.json", "-o", "talk.csv", cwd=tmp_path).returncode == 0
     tracks = limpet.load(tmp_path / "talk.csv")
     assert tracks.names == [f"face 1.{name}" for name in limpet.faces.LANDMARKS] and len(tracks) == 5 * 75
+
+
+def test_a_mask_is_drawn(page, tmp_path):
+    scene = Scene(texture(200, 150, 3, finest=12), [Actor(ball(44, (0, 0, 0)), poses(np.r_[100.0, 102.0], 75))])
+    project = Project.beside(str(encode(tmp_path / "a.mp4", scene)))
+    target = {"name": "ball", "tracker": "sam2", "marks": [{"frame": 0, "box": list(scene.box())}]}
+    project.change(project.work() | {"targets": [target]})
+    with viewing(tmp_path / "a.mp4") as (_, address):
+        page.goto(address)
+        at_frame(page, 0)
+        page.locator('header [data-do="track"]').click()
+        settle(page)
+        go_to(page, 1)
+        picture = np.asarray(Image.open(io.BytesIO(page.screenshot())))
+        x, y = map(round, on_screen(page, 102, 90))
+        assert picture[y, x, :3].max() > 70

@@ -3,7 +3,8 @@
 import numpy as np
 
 from limpet.core.frame import Array
-from limpet.datasets.regions import SHAPE, Mask, Regions
+from limpet.core.masks import Mask
+from limpet.datasets.regions import SHAPE, Regions
 
 Window = tuple[int, int, int, int]
 """Left, top, right and bottom; the last two are just outside."""

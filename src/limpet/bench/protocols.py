@@ -13,9 +13,10 @@ from limpet.bench.overlap import pixel_overlaps
 from limpet.core.errors import LimpetError
 from limpet.core.estimate import Estimate
 from limpet.core.frame import Array, Frame
+from limpet.core.masks import Mask
 from limpet.core.shapes import Box, Mark, Point, Shape
 from limpet.datasets.clip import Clip
-from limpet.datasets.regions import FAILED, NOTHING, STARTED, Mask, Region, Regions
+from limpet.datasets.regions import FAILED, NOTHING, STARTED, Region, Regions
 from limpet.run.loop import follow
 from limpet.run.plan import Plan
 from limpet.trackers.foreign import fitted

@@ -13,7 +13,8 @@ import numpy as np
 
 from limpet.bench.contenders import Contender
 from limpet.core.frame import Frame
-from limpet.datasets.regions import Mask, Region, Regions
+from limpet.core.masks import Mask
+from limpet.datasets.regions import Region, Regions
 from limpet.trackers.foreign import fitted
 from limpet.video.stills import read_image
 

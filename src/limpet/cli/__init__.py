@@ -7,7 +7,21 @@ from typing import Annotated
 import typer
 
 import limpet
-from limpet.cli import batch, bench, cameras, deinterlace, demo, export, faces, info, measure, track, trackers, view
+from limpet.cli import (
+    batch,
+    bench,
+    cameras,
+    deinterlace,
+    demo,
+    export,
+    faces,
+    info,
+    measure,
+    track,
+    trackers,
+    train,
+    view,
+)
 from limpet.cli.display import say, show_library_messages
 from limpet.core.errors import LimpetError
 
@@ -25,6 +39,7 @@ COMMANDS = (
     cameras.triangulate,
     info.info,
     trackers.trackers,
+    train.train,
     bench.bench,
     bench.score,
 )

@@ -14,7 +14,7 @@ def export(
     to: Annotated[
         str,
         typer.Option(
-            metavar="FORMAT", help="dlc, via, mot, cvat, parquet, xlsx or after-effects; in 3-D, trc or anipose."
+            metavar="FORMAT", help="dlc, via, mot, cvat, parquet, xlsx, after-effects or masks; in 3-D, trc or anipose."
         ),
     ],
     output: Annotated[

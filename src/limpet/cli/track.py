@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from limpet.tracks.table import Tracks
 
 SUMMARISED = 20
+OFTEN_LOST = 0.2
 
 
 def _marks(kind: str, text: str) -> typer.models.OptionInfo:
@@ -49,6 +50,9 @@ def track(
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", metavar="OUT.csv", help="The table; - for stdout. By default VIDEO.tracks.csv."),
+    ] = None,
+    device: Annotated[
+        str | None, typer.Option(metavar="NAME", help="For deep trackers: cpu, cuda or mps. By default the best.")
     ] = None,
     tracker: Annotated[str, typer.Option(metavar="NAME", help="The method.")] = "default",
     settings: Settings = None,
@@ -80,6 +84,7 @@ def track(
     if depth and tracker != "otr":
         raise LimpetError(f"The tracker {tracker} makes no use of depth; add --tracker otr.")
     targets, chosen = parse_targets(box or [], point or [], start, face), parse_settings(settings or [])
+    chosen |= {"device": device} if device else {}
 
     from limpet.core.files import check_ending
     from limpet.run.api import track as run
@@ -148,6 +153,10 @@ def summarise(tracks: "Tracks", seconds: float) -> None:
         say(f"  {name}: held on {len(rows) - len(lost)} of {len(rows)} frames, {losses}")
     if len(tracks.names) > SUMMARISED:
         say(f"  and {len(tracks.names) - SUMMARISED} more targets")
+    boxes = np.unique(tracks.rows["target"][tracks.rows["width"] > 0])
+    lost = np.isnan(tracks.rows["x"][np.isin(tracks.rows["target"], boxes)])
+    if tracks.meta and tracks.meta.tracker == "default" and lost.sum() > OFTEN_LOST * len(lost):
+        say("If the target was in view on the lost frames, try --tracker careful.")
 
 
 def draw(tracks: "Tracks", overlay: Path | None, plot: Path | None) -> None:

@@ -38,6 +38,7 @@ class Estimate:
     pixel_aspect: float = field(default=1.0, repr=False)
     """A pixel's width over its height. Boxes turn on screen, so their corners depend on it."""
     mask: Array | None = field(default=None, repr=False, compare=False)
+    """From trackers that segment: (height, width) bool, over the whole picture."""
 
     @classmethod
     def marked(cls, shape: Shape, pixel_aspect: float = 1.0) -> "Estimate":

@@ -9,9 +9,10 @@ import numpy as np
 from limpet.core.errors import LimpetError
 from limpet.core.files import read_text
 from limpet.core.frame import Array
+from limpet.core.masks import Mask
 from limpet.datasets.clip import Clip
 from limpet.datasets.plain import listed_attributes
-from limpet.datasets.regions import NOTHING, Mask, Region, Regions, read_regions
+from limpet.datasets.regions import NOTHING, Region, Regions, read_regions
 from limpet.datasets.text import Lines
 from limpet.video.source import Video
 from limpet.video.stills import list_images

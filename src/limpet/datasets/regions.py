@@ -6,13 +6,13 @@ import struct
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from limpet.core.errors import LimpetError
 from limpet.core.frame import Array
 from limpet.core.limits import MAX_PICTURE_SIDE
+from limpet.core.masks import Mask
 from limpet.core.shapes import Box, Point, Shape
 from limpet.datasets.text import Lines
 
@@ -21,30 +21,6 @@ SHAPE, NOTHING, STARTED, FAILED = -1, 0, 1, 2
 CODES = {"0", "1", "2"}
 FORMS = "write x,y,w,h, or x,y, or a polygon's corners"
 COLUMNS = {"frame": 0, "x": 1, "left": 1, "y": 2, "top": 2, "w": 3, "width": 3, "h": 4, "height": 4}
-
-
-class Mask(NamedTuple):
-    """Pixels in a window, as the lengths of their runs: row by row, background first."""
-
-    x: int
-    y: int
-    width: int
-    height: int
-    runs: Array
-
-    @classmethod
-    def of(cls, pixels: Array, x: int = 0, y: int = 0) -> "Mask":
-        """In the least window, from pixels whose first is at (x, y)."""
-        rows, columns = np.flatnonzero(pixels.any(1)), np.flatnonzero(pixels.any(0))
-        if not len(rows):
-            return cls(0, 0, 0, 0, np.zeros(1, int))
-        window = pixels[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1].astype(bool)
-        ends = np.r_[0, np.flatnonzero(np.diff(window.ravel(), prepend=False)), window.size]
-        return cls(x + int(columns[0]), y + int(rows[0]), window.shape[1], window.shape[0], np.diff(ends))
-
-    def pixels(self) -> Array:
-        flat = np.repeat(np.arange(len(self.runs)) % 2 == 1, self.runs)
-        return np.pad(flat, (0, self.width * self.height - len(flat))).reshape(self.height, self.width)
 
 
 Region = Mask | Sequence[float]

@@ -123,7 +123,9 @@ class FaceTracker:
         return best if best and surplus(best) > 0 else None
 
 
-def _detections(detector: Callable[[Array], Iterable[Any]] | None, model: str | None, frame: Frame) -> list[Array]:
+def _detections(
+    detector: Callable[[Array], Iterable[Any]] | None, model: str | None, frame: Frame, _: Seen
+) -> list[Array]:
     faces = detector(frame.rgb()) if detector else detect(frame, model=model)
     shapes = [np.asarray(getattr(face, "landmarks", face), float) for face in faces]
     if any(shape.shape not in ((5, 2), (68, 2)) for shape in shapes):

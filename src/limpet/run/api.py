@@ -12,6 +12,7 @@ from limpet.core.errors import LimpetError, LimpetWarning
 from limpet.core.estimate import Estimate
 from limpet.core.files import check_ending
 from limpet.core.frame import Frame
+from limpet.core.masks import Mask
 from limpet.core.shapes import Face
 from limpet.run.joining import join
 from limpet.run.loop import Maker, follow
@@ -19,6 +20,7 @@ from limpet.run.naming import Names
 from limpet.run.plan import Plan, Targets
 from limpet.run.recording import Recorder, files_of
 from limpet.run.registry import create
+from limpet.tracks.masks import Masks
 from limpet.tracks.meta import Meta
 from limpet.tracks.outputs import TABLE_ENDINGS, check_outputs_of
 from limpet.tracks.rows import RowLog, in_pieces, row_of
@@ -65,12 +67,16 @@ def track(
     recorder = None if output is None else Recorder(output, meta, names.names)
     # What a stream has been given cannot be mended, so it waits for the joins.
     waiting = bool(joints) and recorder is not None and recorder.path is None
+    masks: Masks = {}
     expected = plan.frames_to_track(video.expected_length)
     try:
         with closing(follow(video, plan, plan.legs(), make)) as steps:
             for done, (frame, found) in enumerate(steps, 1):
                 estimates = list(names.spread(found))
                 rows = [row_of(frame.index, frame.time, target, estimate) for _, target, estimate in estimates]
+                for _, target, estimate in estimates:
+                    if estimate.mask is not None:
+                        masks.setdefault((frame.index, names.names[target]), Mask.of(estimate.mask))
                 if joints:
                     second = [leg.joined and leg.direction < 0 for leg, _, _ in estimates]
                     returning.extend([row for row, again in zip(rows, second, strict=True) if again])
@@ -85,7 +91,10 @@ def track(
                 f"No face was found in {video.name}; it has to be upright, and over about 20 pixels tall."
             )
         tracks = Tracks(
-            join(log.rows(), returning.rows(), joints), names.names, dataclasses.replace(meta, notes=video.damage)
+            join(log.rows(), returning.rows(), joints),
+            names.names,
+            dataclasses.replace(meta, notes=video.damage),
+            masks=masks,
         )
         for piece in in_pieces(tracks.rows) if waiting else ():
             assert recorder

@@ -11,7 +11,7 @@ from limpet.core.errors import NoSuchFrameError
 from limpet.core.estimate import Estimate
 from limpet.core.frame import Frame
 from limpet.core.limits import cores
-from limpet.core.shapes import Face
+from limpet.core.shapes import as_shape
 from limpet.run.naming import Answer
 from limpet.run.plan import ENDLESS, Leg, Plan
 from limpet.video.source import Video
@@ -81,7 +81,7 @@ class _Crew:
                 running.append((leg, tracker))
                 if direction > 0:
                     found.append(
-                        (leg, first if isinstance(leg.shape, Face) else Estimate.marked(leg.shape, frame.pixel_aspect))
+                        (leg, Estimate.marked(as_shape(leg.shape), frame.pixel_aspect) if first is None else first)
                     )
             yield frame, found
 

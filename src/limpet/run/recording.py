@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TextIO
 
 from limpet.core.files import writing
+from limpet.tracks.masks import masks_path
 from limpet.tracks.meta import Meta, meta_path
 from limpet.tracks.rows import HEADER, Row, as_cell, as_text
 
@@ -18,7 +19,7 @@ def partial_path(output: Path) -> Path:
 
 def files_of(output: Path) -> list[Path]:
     """Every file that a run into `output` writes."""
-    return [output, meta_path(output), partial_path(output), meta_path(partial_path(output))]
+    return [output, meta_path(output), masks_path(output), partial_path(output), meta_path(partial_path(output))]
 
 
 class Recorder:

@@ -25,6 +25,7 @@ class Entry(NamedTuple):
 
 TERMS = """ST0 always gives a place; ST1 learns with caution; LT0 says when the target is lost; LT1 searches for it.
 * As published. Here it says when the target is lost, as LT0, unless its threshold is 0."""
+SHAPE = "place, size, aspect"
 TRACKERS = {
     "default": Entry("trackers.default:Default", "place, size, aspect, angle", "LT1", "learned features and alignment"),
     "lk": Entry("trackers.lk:LucasKanade", "place", "LT0", "pyramidal Lucas-Kanade"),
@@ -50,6 +51,12 @@ TRACKERS = {
     "muster": Entry("trackers.muster:MUSTer", "place, size", "LT1", "a filter, and keypoints as memory"),
     "fucolot": Entry("trackers.fucolot:FuCoLoT", "place, size", "LT1", "filters at several time scales"),
     "otr": Entry("trackers.otr:OTR", "place, size", "LT1", "depth, a point cloud, a filter for each view"),
+    "atom": Entry("deep.recipes.discriminative:ATOM", SHAPE, "LT0", "an online classifier and a predicted IoU"),
+    "drnet": Entry("deep.recipes.discriminative:DRNet", SHAPE, "LT0", "ATOM's classifier and a regressed box"),
+    "dimp": Entry("deep.recipes.discriminative:DiMP", SHAPE, "LT0", "a filter by a learned optimiser"),
+    "prdimp": Entry("deep.recipes.discriminative:PrDiMP", SHAPE, "LT0", "DiMP with densities"),
+    "sam2": Entry("deep.recipes.sam2:SAM2", "mask, box, angle", "LT0", "SAM 2.1, with a bounded memory"),
+    "careful": Entry("deep.recipes.careful:Careful", f"{SHAPE}, angle", "LT1", "the default, checked by deep models"),
     "long-term": Entry(
         "run.wrapping:LongTerm", "as the tracker in it", "LT1", "any tracker, with the default's detector"
     ),

@@ -19,12 +19,14 @@ from limpet.core.errors import LimpetError
 from limpet.core.estimate import Estimate, Status
 from limpet.core.files import replacing, writing
 from limpet.core.frame import Array
+from limpet.core.masks import Mask
 from limpet.core.shapes import LANDMARKS, Face
 from limpet.run.api import maker
 from limpet.run.joining import join
 from limpet.run.loop import follow
 from limpet.run.plan import Leg, Plan
 from limpet.run.project import Project
+from limpet.tracks.masks import Masks, load_masks, save_masks
 from limpet.tracks.meta import Meta
 from limpet.tracks.rows import ROW, Row, row_of
 from limpet.tracks.table import Tracks
@@ -38,6 +40,8 @@ class _Pass:
     """Rows from one mark, in the order of tracking."""
 
     rows: Array = field(default_factory=lambda: np.zeros(0, ROW))
+    masks: Masks = field(default_factory=dict)
+    """With no name in their keys."""
     unsaved: bool = False
 
     def needed_by(self, leg: Leg) -> Array:
@@ -64,11 +68,12 @@ class Workbench:
         self._running: dict[str, Leg] = {}
         needed = {key for key, _ in self._legs()}
         for file in self._folder.glob("*.rows.npy"):
-            with suppress(OSError, ValueError, EOFError):  # what cannot be read is tracked again
+            with suppress(OSError, ValueError, EOFError, LimpetError):  # what cannot be read is tracked again
                 if (key := file.name.partition(".")[0]) not in needed:
                     file.unlink()
+                    self._masks_path(key).unlink(missing_ok=True)
                 elif (rows := np.load(file)).dtype == ROW:
-                    self._passes[key] = _Pass(rows)
+                    self._passes[key] = _Pass(rows, load_masks(self._masks_path(key)))
 
     @property
     def running(self) -> bool:
@@ -124,16 +129,28 @@ class Workbench:
                     for name, each in marks.items()
                 ]
                 firsts = np.cumsum([0, *map(len, groups)])
+                masks: Masks = {}
                 for key, leg in self._legs():
-                    rows = self._passes.get(key, _Pass()).needed_by(leg)
+                    kept = self._passes.get(key, _Pass())
+                    rows, name = kept.needed_by(leg), groups[leg.target][0]
+                    frames = rows["frame"].tolist() if kept.masks else ()
+                    masks = {
+                        (frame, name): kept.masks[frame, ""] for frame in frames if (frame, "") in kept.masks
+                    } | masks
                     rows["target"] += firsts[leg.target]
                     parts[leg.joined and leg.direction < 0].append(rows)
                 rows = join(
                     np.concatenate(parts[False]), np.concatenate(parts[True]), Plan.of(marks).joints() if marks else {}
                 )
                 meta = Meta.of(self.video, marks=marks, tracker=self.project.trackers, notes=self.video.damage)
-                self._table = self.version, Tracks(rows, [name for group in groups for name in group], meta)
+                self._table = (
+                    self.version,
+                    Tracks(rows, [name for group in groups for name in group], meta, masks=masks),
+                )
             return self._table[1]
+
+    def _masks_path(self, key: str) -> Path:
+        return self._folder / f"{key}.masks.npz"
 
     def _changed(self) -> None:
         with self._lock:
@@ -176,6 +193,7 @@ class Workbench:
 
     def _track(self, plan: Plan, trackers: dict[str, str], legs: dict[str, Leg]) -> None:
         fresh: dict[Leg, list[Row]] = {leg: [] for leg in legs.values()}
+        fresh_masks: dict[Leg, Masks] = {leg: {} for leg in fresh}
         done, published, saved = dict.fromkeys(legs, 0), 0.0, time.monotonic()
 
         def publish() -> None:
@@ -186,6 +204,8 @@ class Workbench:
                     new = np.array(fresh[leg][max(len(kept.rows) - done[key], 0) :], ROW)
                     done[key] += len(fresh[leg])
                     fresh[leg].clear()
+                    kept.masks |= fresh_masks[leg]
+                    fresh_masks[leg].clear()
                     if len(new):
                         kept.rows, kept.unsaved = np.concatenate([kept.rows, new]), True
                 self._changed()
@@ -197,6 +217,8 @@ class Workbench:
                         for leg, answer in found:
                             estimates = [answer] if isinstance(answer, Estimate) else list(answer.values()) or UNFOUND
                             fresh[leg] += [row_of(frame.index, frame.time, *each) for each in enumerate(estimates)]
+                            if estimates[0].mask is not None:
+                                fresh_masks[leg][frame.index, ""] = Mask.of(estimates[0].mask)
                         if self._stop.is_set():
                             break
                         if (now := time.monotonic()) > published + PUBLISH_SECONDS:
@@ -215,6 +237,7 @@ class Workbench:
                 kept.unsaved = False
                 with writing(self._folder):
                     self._folder.mkdir(exist_ok=True)
+                save_masks(kept.masks, self._masks_path(key))
                 with replacing(Path(self._folder, f"{key}.rows.npy")) as draft:
                     np.save(draft, kept.rows)
         return time.monotonic()

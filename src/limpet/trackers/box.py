@@ -8,7 +8,7 @@ from limpet.parts.anchor import Anchor
 from limpet.parts.appearance import Appearance
 from limpet.parts.finder import FOUND, Finder
 from limpet.parts.window import Guess, Window
-from limpet.trackers.long_term import Detector, LongTermRecipe, Rule, ShortTerm
+from limpet.trackers.long_term import Detector, LongTermRecipe, Rule
 from limpet.trackers.recipe import check_settings
 
 RESUME, JUMP = 0.4, 0.86
@@ -40,7 +40,7 @@ class BoxTracker(LongTermRecipe):
     def __post_init__(self) -> None:
         check_settings(self, learning_rate=(0, 1), threshold=(0, 0.8), searches=(0, 1000))
 
-    def compose(self, frame: Frame, window: Window) -> tuple[ShortTerm, Detector, Rule]:
+    def compose(self, frame: Frame, window: Window) -> tuple["Keeper", Detector, Rule]:
         appearance = Appearance(frame, window)
         keeper = Keeper(appearance, Anchor(frame, window), window, self.learning_rate, self.threshold)
         return keeper, Finder(appearance, frame, window, self.searches), keeper.rule
@@ -55,6 +55,11 @@ class Keeper:
         self._angle, self._spin, self._held = marked.angle, 0.0, True
         self.rule = Rule(jump=JUMP, teach=0.0, ageing=AGEING)
         self._set_rule()
+
+    @property
+    def steadiness(self) -> float:
+        """From 0 to 1: how much the target has lately looked exactly as marked."""
+        return self._anchor.steadiness
 
     def locate(self, frame: Frame, window: Window) -> Guess:
         if not self._held:

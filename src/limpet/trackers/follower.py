@@ -14,6 +14,7 @@ LIMITS = {
     "window": (4, 1000),
     "threshold": (0, 1),
     "learning_rate": (0, 1),
+    "size_rate": (0, 1),
     "padding": (0.5, 5),
     "tiles": (1, 10_000),
     "particles": (10, 20_000),

@@ -13,11 +13,16 @@ class Recipe(ABC):
 
     _started = False
 
-    def init(self, frame: Frame | Array, shape: Shape) -> None:
+    def init(self, frame: Frame | Array, shape: Shape) -> Estimate | None:
         frame, shape = Frame.of(frame), as_shape(shape)
         shape.check(frame.width, frame.height)
         self.start(frame, shape)
         self._started = True
+        return self.marked(frame, shape)
+
+    def marked(self, frame: Frame, shape: Shape) -> Estimate | None:
+        """What `start` has found on the marked frame, if that is more than the mark."""
+        return None
 
     def update(self, frame: Frame | Array) -> Estimate:
         if not self._started:

@@ -28,7 +28,7 @@ class Tandem(Generic[Result, Note]):
     If the source is `live`, it is taken whenever it is ready, and no frame waits.
     """
 
-    def __init__(self, checker: Callable[[Frame], Result], latency: int, live: bool) -> None:
+    def __init__(self, checker: Callable[[Frame, Note], Result], latency: int, live: bool) -> None:
         self._checker, self._latency, self._live = checker, latency, live
         self._pool = ThreadPoolExecutor(1, "limpet-check")
         weakref.finalize(self, self._pool.shutdown, wait=False)
@@ -43,7 +43,7 @@ class Tandem(Generic[Result, Note]):
 
     def ask(self, frame: Frame, note: Note) -> None:
         self._frames, self.age = [frame.copy()], 0
-        self._asked = self._pool.submit(self._checker, self._frames[0]), note
+        self._asked = self._pool.submit(self._checker, self._frames[0], note), note
 
     def advance(self, frame: Frame) -> None:
         """Call this with each new frame."""

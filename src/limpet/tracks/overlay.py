@@ -1,4 +1,4 @@
-"""The video with boxes, names and trails drawn over it."""
+"""The video with boxes, masks, names and trails drawn over it."""
 
 import functools
 from collections.abc import Callable, Iterator
@@ -68,6 +68,7 @@ class Painter:
 
     def __init__(self, tracks: Tracks, height: int, pixel_aspect: float) -> None:
         self._names, self._pixel_aspect = tracks.names, pixel_aspect
+        self._masks = tracks.masks
         self._rows = [tracks[name] for name in tracks.names]
         self._frames = [rows["frame"].copy() for rows in self._rows]
         self._line = max(height / 320, 2.0)
@@ -85,6 +86,9 @@ class Painter:
                 _paste(picture, label, 6, 6 + lost * (len(label) + 3))
                 lost += 1
                 continue
+            if mask := self._masks.get((index, name)):
+                under, inside = mask.part_of(picture), mask.pixels()
+                under[inside] = 0.55 * under[inside] + 0.45 * np.array(colour)
             past = rows[max(at - TRAIL, 0) : at + 1]
             trail = np.c_[past["x"], past["y"]]
             trail = trail[max(np.flatnonzero(np.isnan(trail[:, 0])), default=-1) + 1 :]

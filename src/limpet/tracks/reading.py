@@ -8,6 +8,7 @@ import pandas as pd
 
 from limpet.core.estimate import Status
 from limpet.tracks.cells import Sheet
+from limpet.tracks.masks import load_masks, masks_path
 from limpet.tracks.meta import Meta, meta_path
 from limpet.tracks.rows import CODES, COLUMNS, POSE, ROW, STATUSES
 from limpet.tracks.table import Tracks
@@ -43,4 +44,4 @@ def load(path: str | os.PathLike[str], *, video: Source | None = None) -> Tracks
         rows[column][lost] = np.nan
     for column in ("x", "y"):
         sheet.refuse(np.isnan(rows[column]) & ~lost, column, "needs a number unless the status is lost")
-    return Tracks(rows, names, meta, path)
+    return Tracks(rows, names, meta, path, load_masks(masks_path(path)))

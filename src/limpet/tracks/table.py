@@ -11,6 +11,7 @@ import numpy as np
 from limpet.core.errors import LimpetError
 from limpet.core.files import check_ending, replacing
 from limpet.core.frame import Array
+from limpet.tracks.masks import Masks, masks_path, save_masks
 from limpet.tracks.meta import Meta, meta_path
 from limpet.tracks.outputs import TABLE_ENDINGS, check_outputs_of
 from limpet.tracks.rows import COLUMNS, HEADER, STATUSES, as_cell, as_text, in_pieces
@@ -27,12 +28,21 @@ PathLike = str | os.PathLike[str]
 class Tracks:
     """The result of a run. `rows` is a structured array in order of frame, whose `target` indexes `names`."""
 
-    def __init__(self, rows: Array, names: Sequence[str], meta: Meta | None = None, file: Path | None = None) -> None:
+    def __init__(
+        self,
+        rows: Array,
+        names: Sequence[str],
+        meta: Meta | None = None,
+        file: Path | None = None,
+        masks: Masks | None = None,
+    ) -> None:
         self.rows: Array = rows[np.lexsort((rows["target"], rows["frame"]))]
         self.names = list(names)
         self.meta = meta
         self.file = file
         """The table that these were read from, if any."""
+        self.masks = masks or {}
+        """By frame and target's name, from trackers that segment."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -66,8 +76,9 @@ class Tracks:
         for number, rows in enumerate(parts.values()):
             rows["target"] = number
         marks = {name: marks for name, marks in (self.meta.marks if self.meta else {}).items() if name in parts}
+        masks = {key: mask for key, mask in self.masks.items() if key[1] in parts}
         meta = replace(self.meta, marks=marks) if self.meta else None
-        return Tracks(np.concatenate([self.rows[:0], *parts.values()]), list(parts), meta, self.file)
+        return Tracks(np.concatenate([self.rows[:0], *parts.values()]), list(parts), meta, self.file, masks)
 
     def measure(self, **options: Any) -> "Motion":
         """Positions, speeds and accelerations in real units. The options are those of `limpet.measure`."""
@@ -76,7 +87,7 @@ class Tracks:
         return measure(self, **options)
 
     def export(self, to: str, path: PathLike) -> None:
-        """Write as "dlc", "via", "mot", "cvat", "parquet", "xlsx" or "after-effects"."""
+        """Write as "dlc", "via", "mot", "cvat", "parquet", "xlsx", "after-effects" or "masks"."""
         from limpet.tracks.exports import export
 
         export(self, to, Path(path))
@@ -90,10 +101,10 @@ class Tracks:
         return pd.DataFrame({column: texts.get(column, self.rows[column]) for column in COLUMNS})
 
     def save(self, path: PathLike) -> None:
-        """Write the CSV, and `.meta.json` beside it."""
+        """Write the CSV, and beside it `.meta.json` and any `.masks.npz`."""
         path, cells = Path(path), [as_cell(name) for name in self.names]
         check_ending(path, TABLE_ENDINGS)
-        check_outputs_of(self.source, [path, meta_path(path)])
+        check_outputs_of(self.source, [path, meta_path(path), masks_path(path)])
         with replacing(path) as draft:
             with draft.open("w", encoding="utf-8", newline="") as file:
                 file.write(HEADER)
@@ -102,6 +113,7 @@ class Tracks:
                 self.meta.save(meta_path(path))
             else:
                 meta_path(path).unlink(missing_ok=True)
+            save_masks(self.masks, masks_path(path))
 
     def plot(self, path: PathLike) -> None:
         """Draw the paths, positions and confidence, with lost stretches shaded, as PNG, PDF or SVG."""
@@ -126,7 +138,7 @@ class Tracks:
     @property
     def inputs(self) -> list[Path]:
         """The files that these were read from."""
-        return [self.file, meta_path(self.file)] if self.file else []
+        return [self.file, meta_path(self.file), masks_path(self.file)] if self.file else []
 
 
 def unknown_target(name: str, names: Iterable[str]) -> LimpetError:

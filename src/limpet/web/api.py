@@ -105,8 +105,9 @@ class Api:
         return self.state(request)
 
     def poses(self, request: Request) -> Response:
-        tracks = self._bench.tracks()
-        return JSONResponse({"names": tracks.names, "rows": summaries.poses(tracks, *stretch(request))})
+        tracks, span = self._bench.tracks(), stretch(request)
+        rows, masks = summaries.poses(tracks, *span), summaries.masks(tracks, *span)
+        return JSONResponse({"names": tracks.names, "rows": rows, "masks": masks})
 
     def lanes(self, request: Request) -> Response:
         tracks, bins = self._bench.tracks(), number(request, "bins", 1, MOST_POINTS)

@@ -27,6 +27,13 @@ def poses(tracks: Tracks, start: int, end: int) -> list[list[Any]]:
     return [listed(table[rows["target"] == number]) for number in range(len(tracks.names))]
 
 
+def masks(tracks: Tracks, start: int, end: int) -> list[list[Any]]:
+    """For each mask in the range: its frame, its target's name, the x, y and width of its window, and its runs."""
+    rows = between(tracks, start, end)[["frame", "target"]].tolist() if tracks.masks else ()
+    keys = ((frame, tracks.names[target]) for frame, target in rows)
+    return [[*key, *mask[:3], mask.runs.tolist()] for key in keys if (mask := tracks.masks.get(key))]
+
+
 def lanes(tracks: Tracks, start: int, end: int, bins: int) -> list[list[Any]]:
     """For each target and stretch: the lowest confidence, -1 if it was lost, and null if it is not tracked."""
     rows, lowest = between(tracks, start, end), np.full((len(tracks.names), bins), np.inf)

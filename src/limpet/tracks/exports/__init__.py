@@ -5,7 +5,7 @@ from pathlib import Path
 
 from limpet.core.errors import LimpetError
 from limpet.core.files import replacing
-from limpet.tracks.exports import after_effects, annotations, tables
+from limpet.tracks.exports import after_effects, annotations, pictures, tables
 from limpet.tracks.table import Tracks
 
 FORMATS: dict[str, tuple[Callable[[Tracks, Path], None], str]] = {
@@ -16,6 +16,7 @@ FORMATS: dict[str, tuple[Callable[[Tracks, Path], None], str]] = {
     "parquet": (tables.write_parquet, ".parquet"),
     "xlsx": (tables.write_workbook, ".xlsx"),
     "after-effects": (after_effects.write_keyframes, ".txt"),
+    "masks": (pictures.write_masks, ".zip"),
 }
 """Each format's writer, and the usual ending of its files."""
 

@@ -10,7 +10,20 @@ const ask = follower("poses", (answer) => {
   if (!answer) return;
   const pose = ([frame, x, y, width, height, angle, confidence]) => [frame, { x, y, width, height, angle, confidence }];
   rows = new Map(answer.names.map((name, index) => [name, new Map(answer.rows[index].map(pose))]));
+  for (const [frame, name, ...mask] of answer.masks) rows.get(name).get(frame).mask = mask;
 });
+
+/** A target's mask on a frame, if it has one, as the left, top and length of each stretch of a row. */
+export function* stretchesOf(target, frame) {
+  const [left, top, width, runs = []] = rows.get(leadOf(target))?.get(frame)?.mask ?? [];
+  let at = 0;
+  for (const [index, run] of runs.entries()) {
+    for (let from = at; index % 2 && from < at + run; from += width - (from % width)) {
+      yield [left + (from % width), top + Math.floor(from / width), Math.min(at + run - from, width - (from % width))];
+    }
+    at += run;
+  }
+}
 
 export function followPlayhead() {
   const start = Math.max((Math.floor(store.frame / BLOCK) - 1) * BLOCK, 0);

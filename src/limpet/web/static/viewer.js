@@ -2,7 +2,7 @@
 
 import { contextOf, fill, stroke, write } from "./canvas.js";
 import { shown } from "./frames.js";
-import { TRAIL, cornersOf, landmarksOf, poseOf } from "./poses.js";
+import { TRAIL, cornersOf, landmarksOf, poseOf, stretchesOf } from "./poses.js";
 import { changed, clamp, colourOf, store, targets } from "./store.js";
 
 export const canvas = document.getElementById("viewer");
@@ -80,6 +80,14 @@ function drawPose(pen, pose, colour, chosen) {
   return [x + 10, y - 7];
 }
 
+function drawMask(pen, target, colour) {
+  const { zoom } = current();
+  const path = new Path2D();
+  for (const [x, y, length] of stretchesOf(target, shown.index)) path.rect(...toScreen([x - 0.5, y - 0.5]), length * zoom * aspect(), zoom);
+  Object.assign(pen, { fillStyle: colour, globalAlpha: 0.45 }).fill(path);
+  pen.globalAlpha = 1;
+}
+
 function drawTargets(pen) {
   targets().forEach((target, index) => {
     const colour = colourOf(index);
@@ -87,6 +95,7 @@ function drawTargets(pen) {
     const past = Array.from({ length: TRAIL }, (_, age) => poseOf(target, shown.index - age));
     outlined(pen, past.map((each) => (each?.x == null ? null : toScreen([each.x, each.y]))), colour, 1.5);
     if (pose?.x == null) return;
+    drawMask(pen, target, colour);
     for (const landmark of landmarksOf(target, shown.index)) drawPose(pen, landmark, colour, false);
     const [x, y] = drawPose(pen, pose, colour, target.name === store.selected);
     tag(pen, target.name, x, y - 4, colour);

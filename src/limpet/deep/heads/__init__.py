@@ -1,0 +1,1 @@
+"""The small networks that are trained here, on the frozen backbone."""
