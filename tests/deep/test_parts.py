@@ -64,7 +64,7 @@ def test_features_move_by_a_cell_when_the_picture_does():
 
 def test_a_map_in_a_crop_becomes_the_same_shape_in_the_frame():
     crop, places = Crop(40.0, 30.0, 0.5, 0.25), cell_places(57, (SIDE - 1) / 56, torch.zeros(0))
-    mask = crop.mask_of(41 - torch.hypot(places, places[:, None]), limpet.Frame.of(np.zeros((100, 55), "u1")))
+    mask = crop.mask_of(41 - torch.hypot(places, places[:, None]), 55, 100)
     assert mask[:4] == (20, 20, 35, 21)
 
 

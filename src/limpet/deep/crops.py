@@ -54,10 +54,10 @@ class Crop(NamedTuple):
         x, y = self.x + x * self.across, self.y + y * self.down
         return Window(x, y, width * self.across, height * self.down, 0.0, like.pixel_aspect)
 
-    def mask_of(self, logits: Tensor, frame: Frame) -> Mask:
-        """The frame's pixels at which a square map is above 0. Its outermost cells are on the patch's outermost."""
+    def mask_of(self, logits: Tensor, width: int, height: int) -> Mask:
+        """A picture's pixels at which a square map is above 0. Its outermost cells are on the patch's outermost."""
         weights, corner = [], []
-        for centre, step, length in ((self.y, self.down, frame.height), (self.x, self.across, frame.width)):
+        for centre, step, length in ((self.y, self.down, height), (self.x, self.across, width)):
             reach = step * (self.side - 1) / 2
             first, last = max(math.ceil(centre - reach), 0), min(math.floor(centre + reach), length - 1)
             places = (torch.arange(first, max(last + 1, first)) - centre) / (2 * reach) * (len(logits) - 1)

@@ -57,6 +57,15 @@ TRACKERS = {
     "prdimp": Entry("deep.recipes.discriminative:PrDiMP", SHAPE, "LT0", "DiMP with densities"),
     "sam2": Entry("deep.recipes.sam2:SAM2", "mask, box, angle", "LT0", "SAM 2.1, with a bounded memory"),
     "careful": Entry("deep.recipes.careful:Careful", f"{SHAPE}, angle", "LT1", "the default, checked by deep models"),
+    "siamfc": Entry("deep.recipes.siamese:SiamFC", "place, size", "ST0*", "cross-correlation of embeddings"),
+    "siamrpn": Entry("deep.recipes.siamese:SiamRPN", SHAPE, "ST0*", "anchors on correlated features"),
+    "siammask-e": Entry("deep.recipes.siamese:SiamMaskE", "mask, box, angle", "ST0*", "SiamRPN with a mask branch"),
+    "d3s": Entry("deep.recipes.d3s:D3S", "mask, box, angle", "ST0*", "foreground and background matching"),
+    "d3s-lt": Entry("deep.recipes.verified:D3SLongTerm", "mask, box, angle", "LT1", "D3S, a search and a verifier"),
+    "mdnet": Entry("deep.recipes.verified:MDNet", SHAPE, "ST1*", "an online classifier of sampled boxes"),
+    "mbmd": Entry("deep.recipes.verified:MBMD", SHAPE, "LT1", "proposals, a verifier and a sliding search"),
+    "ptav": Entry("deep.recipes.ptav:PTAV", "place, size", "LT0", "a filter, verified by a Siamese network"),
+    "stark": Entry("deep.recipes.stark:STARK", SHAPE, "LT0", "a transformer with corner and score heads"),
     "long-term": Entry(
         "run.wrapping:LongTerm", "as the tracker in it", "LT1", "any tracker, with the default's detector"
     ),

@@ -15,6 +15,8 @@ LIMITS = {
     "threshold": (0, 1),
     "learning_rate": (0, 1),
     "size_rate": (0, 1),
+    "influence": (0, 1),
+    "candidates": (16, 10_000),
     "padding": (0.5, 5),
     "tiles": (1, 10_000),
     "particles": (10, 20_000),

@@ -33,6 +33,10 @@ class Batch(NamedTuple):
         """Split the first axis of maps that were made from `features`."""
         return torch.unflatten(maps, 0, self.seen.shape)
 
+    def view(self, number: int) -> Features:
+        count = self.seen.shape[1]
+        return self.features.pick(slice(number * count, (number + 1) * count))
+
     @property
     def visible(self) -> Tensor:
         return (self.seen > VISIBLE).float()

@@ -119,7 +119,7 @@ class Likelihood(Predictor):
     length. One more score, fixed at 0, stands for a target that is nowhere in the patch."""
 
     name = "likelihood"
-    SHARPNESS, ROOT = 1.5, 0.35
+    SHARPNESS, ROOT = 1.5, 0.2
 
     def goal(self, away: Tensor) -> Tensor:
         bell = _bell(self.SHARPNESS * away)

@@ -1,20 +1,22 @@
 """What the deep recipes share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
 from torch import Tensor
 
 from limpet.core.errors import LimpetError
-from limpet.core.estimate import Estimate
+from limpet.core.estimate import Estimate, Status
 from limpet.core.frame import Frame
-from limpet.core.shapes import Shape
+from limpet.core.shapes import Box, Shape
 from limpet.deep.backbone import Features, features_of
 from limpet.deep.crops import Crop
 from limpet.deep.devices import device_named
 from limpet.deep.heads.head import Kind, load_head
-from limpet.parts.window import Window
+from limpet.deep.heads.masks import inside
+from limpet.parts.silhouette import box_of
+from limpet.parts.window import Guess, Window
 from limpet.trackers.follower import Follower, Windowed
 
 LEAST, MOST = 0.2, 8.0
@@ -75,6 +77,38 @@ class DeepFollower(Trained, Follower):
 
     def step(self, frame: Frame) -> Estimate:
         last, estimate = self._last, super().step(frame)
-        if estimate.confidence < self.threshold:
+        if estimate.status == Status.LOST:
             self._last = last
         return estimate
+
+
+@dataclass(kw_only=True)
+class Segmenting(DeepFollower):
+    """Its estimates have a mask, and the turned box around that. The window that it searches from stays upright."""
+
+    SLACK, AGREED = 1.3, 0.45
+    """How far a mask may reach out of the located box; and the overlap with that box which its own needs."""
+
+    def segmented(self, frame: Frame, crop: Crop, logits: Tensor, box: Tensor) -> None:
+        """`logits` are at half the patch's size."""
+        near = inside(box * box.new_tensor([1, 1, self.SLACK, self.SLACK]), len(logits), 2)
+        self._segment = crop, logits.where(near > 0, -1), (frame.width, frame.height)
+
+    def marked(self, frame: Frame, shape: Shape) -> Estimate:
+        self._angle, (crop, logits, size) = 0.0, self._segment
+        mask = crop.mask_of(logits, *size).whole(*size) if isinstance(shape, Box) else None
+        return replace(Estimate.marked(shape, frame.pixel_aspect), mask=mask)
+
+    def answer(self, guess: Guess, held: bool) -> Estimate:
+        return self.with_mask(super().answer(guess, held))
+
+    def with_mask(self, estimate: Estimate) -> Estimate:
+        if estimate.status == Status.LOST or not estimate.width:
+            return estimate
+        crop, logits, size = self._segment
+        mask = crop.mask_of(logits, *size)
+        located = Window(estimate.x, estimate.y, estimate.width, estimate.height, self._angle, estimate.pixel_aspect)
+        if mask.width and located.overlap(Window.on(Box(*mask[:4]))) > self.AGREED:
+            estimate = box_of(mask, located).estimate(estimate.confidence)
+            self._angle = estimate.angle
+        return replace(estimate, mask=mask.whole(*size))

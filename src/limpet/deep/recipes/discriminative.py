@@ -1,7 +1,9 @@
 """ATOM, DRNet, DiMP and PrDiMP: a classifier that is learned online finds the target, and a box head fits it."""
 
 import math
+import statistics
 from abc import abstractmethod
+from collections import deque
 from dataclasses import dataclass
 from enum import Enum
 
@@ -30,7 +32,7 @@ POSES = (
 fractions of a cell, because the features change much with that."""
 STARTS = 0.1 * torch.tensor([[0, 0, 0, 0], [1, 0, 1, -1], [-1, 0, -1, 1], [0, 1, -1, -1], [0, -1, 1, 1]])
 """The changes by which one rough box is made into several."""
-REMEMBERED, EVERY = 40, 10
+REMEMBERED = 40
 RIVAL, HARD, NEAR = 0.8, 0.5, 0.9 * TARGET
 """The share of the best peak at which a second one may be the target, and is worth learning at once; and the step in
 patch pixels that is no surprise."""
@@ -51,13 +53,15 @@ class Discriminative(DeepFollower):
     first_steps: int = 10
     """Of the optimiser, on the mark. At 0, DiMP's and PrDiMP's filter is their initialiser's."""
     steps: int = 3
-    """Of the optimiser, on every tenth frame."""
+    """Of the optimiser, on each later lesson."""
+    interval: int = 10
+    """Frames between those."""
     box_steps: int = 4
     """Of refining the box. At 0, the box head is not used, and the box keeps its size."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_settings(self, first_steps=(0, 100), steps=(0, 100), box_steps=(0, 100))
+        check_settings(self, first_steps=(0, 100), steps=(0, 100), interval=(1, 1e6), box_steps=(0, 100))
 
     @abstractmethod
     def parts(self) -> tuple[Learner, BoxHead]: ...
@@ -84,7 +88,7 @@ class Discriminative(DeepFollower):
         if self.state != State.UNCERTAIN and self.learning_rate:
             hard = self.state == State.DISTRACTED
             self._memory.add(self._sample, self.box_in(self.crop, window), min(self.learning_rate * (1 + hard), 0.9))
-            if hard or self._frames % EVERY == 0:
+            if hard or self._frames % self.interval == 0:
                 self._learner.fit(self._memory.samples, min(self.steps, 2) if hard else self.steps)
 
 
@@ -114,8 +118,10 @@ class DiMP(Discriminative):
     """Bhat et al. (ICCV 2019). A filter from an initialiser and steepest descent on a learned loss; ATOM's box head."""
 
     threshold: float = 0.4
-    first_steps: int = 15
-    steps: int = 4
+    learning_rate: float = 0.03
+    first_steps: int = 8
+    steps: int = 2
+    interval: int = 2
 
     def parts(self) -> tuple[Learner, BoxHead]:
         return SteepestDescent(self.head(Hinge)), self.head(Overlap)
@@ -126,6 +132,20 @@ class PrDiMP(DiMP):
     """Danelljan et al. (CVPR 2020). DiMP with densities for the centre and the box, both fitted by KL divergence."""
 
     threshold: float = 0.25
+
+    FADED = 0.82
+    """A density's peak falls little under an occluder, so even a slightly lower one than usual is not learned."""
+
+    def begin(self, frame: Frame, window: Window) -> None:
+        super().begin(frame, window)
+        self._heights: deque[float] = deque(maxlen=30)
+
+    def locate(self, frame: Frame, window: Window) -> Guess:
+        guess = super().locate(frame, window)
+        self._heights.append(guess.score)
+        if len(self._heights) > 5 and guess.score < self.FADED * statistics.median(self._heights):
+            self.state = State.UNCERTAIN
+        return guess
 
     def parts(self) -> tuple[Learner, BoxHead]:
         return SteepestDescent(self.head(Likelihood)), self.head(Density)

@@ -16,7 +16,7 @@ from limpet.parts.silhouette import box_of
 from limpet.parts.window import Window
 from limpet.trackers.recipe import Recipe, check_settings
 
-VIEW = 3.6
+VIEW = 2.4
 """The side of a crop, in the target's mean sides."""
 WIDENING, SETTLING = 1.25, 0.3
 """How a crop grows on each frame without the target; and the share of the way to its proper size that it goes."""
@@ -59,16 +59,16 @@ class Sight:
     @staticmethod
     def _mask(frame: Frame, crop: Crop, found: Segment) -> Mask:
         logits = torch.nn.functional.interpolate(found.logits[None, None], crop.side, mode="bilinear")[0, 0]
-        return crop.mask_of(logits, frame)
+        return crop.mask_of(logits, frame.width, frame.height)
 
 
 def _reach(window: Window) -> float:
     width = window.width * window.pixel_aspect
-    return max(VIEW * (width * window.height) ** 0.5, 1.8 * width, 1.8 * window.height, 48)
+    return max(VIEW * (width * window.height) ** 0.5, 1.5 * width, 1.5 * window.height, 48)
 
 
 def _side_for(window: Window) -> int:
-    return min(max(128 * round(1.2 * _reach(window) / 128), 384), 768)
+    return min(max(128 * round(1.7 * _reach(window) / 128), 384), 768)
 
 
 @dataclass(kw_only=True)

@@ -14,12 +14,13 @@ from limpet import datasets
 from limpet.core.errors import LimpetError
 from limpet.core.files import make_folder, replacing
 from limpet.deep.devices import device_named
-from limpet.deep.heads import boxes, predictors
+from limpet.deep.heads import boxes, domains, masks, predictors, siamese, transformer
 from limpet.deep.heads.head import Head
 from limpet.deep.training.episodes import Footage, Maker, Store
 from limpet.deep.training.synthetic import Studio
 
 KINDS: list[type[Head]] = [boxes.Overlap, boxes.Density, boxes.Regression, predictors.Hinge, predictors.Likelihood]
+KINDS += [siamese.Embedding, siamese.Proposals, masks.Matching, domains.Domains, transformer.Transformer]
 HEADS = {kind.name: kind for kind in KINDS}
 RATE, SAVE_EVERY = 3e-3, 250
 PathLike = str | os.PathLike[str]
