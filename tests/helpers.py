@@ -7,6 +7,7 @@ from fractions import Fraction
 
 import av
 import numpy as np
+from PIL import Image
 
 from limpet import Status, Tracks
 from limpet.scenes import Actor, Scene, card, poses, texture
@@ -21,6 +22,15 @@ def glide(count=40, size=(240, 180), target=(40, 32), seed=1, **pose):
     t = np.arange(count)
     pose = {"x": 70 + 80 * t / count, "y": 90 + 20 * np.sin(t / 9), **pose}
     return Scene(texture(*size, 100 + seed), [Actor(card(*target, seed), poses(**pose))])
+
+
+ON_PLAIN = ("prdimp", "sam2", "siamfc", "siamrpn", "siammask-e", "d3s", "d3s-lt", "mbmd", "ptav", "stark")
+"""These go by what things look like, and a card of the background's own pattern is no thing to them."""
+
+
+def dimmed(scene):
+    scene.background = Image.blend(scene.background, Image.new("RGB", scene.background.size), 0.8)
+    return scene
 
 
 def errors(rows, scene):

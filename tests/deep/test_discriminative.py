@@ -3,7 +3,7 @@ import sys
 
 import numpy as np
 import pytest
-from helpers import command, encode, errors, glide, modules_after
+from helpers import command, dimmed, encode, errors, glide, modules_after
 from PIL import Image
 
 import limpet
@@ -18,15 +18,15 @@ def track(scene, name, **settings):
 
 @pytest.mark.parametrize("name", ["atom", "drnet", "prdimp"])
 def test_the_box_head_follows_a_zoom_that_is_missed_without_it(name):
-    scene = glide(20, scale=1.5 ** np.linspace(0, 1, 20))
+    scene = dimmed(glide(30, scale=1.5 ** np.linspace(0, 1, 30)))
     with_head, without = track(scene, name), track(scene, name, box_steps=0)
     assert with_head["width"][-1] == pytest.approx(60, rel=0.12) and without["width"][-1] == pytest.approx(40)
-    assert errors(with_head, scene).mean() < errors(without, scene).mean()
+    assert errors(with_head, scene).max() < 3
 
 
 @pytest.mark.parametrize("name", ["atom", "dimp", "prdimp"])
 def test_online_learning_is_surer_of_a_changing_look_than_a_fixed_filter(name):
-    scene, frames = glide(50), []
+    scene, frames = dimmed(glide(50)), []
     for index in range(50):
         scene.actors[0].sprite = Image.blend(card(40, 32, 1), card(40, 32, 7), min(index / 40, 1))
         frames.append(scene[index])

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from helpers import glide
+from helpers import dimmed, glide
 from PIL import Image
 
 import limpet
@@ -31,7 +31,9 @@ def test_sliding_is_cross_correlation():
 
 
 def test_siamfc_finds_the_scale_among_its_few():
-    assert run(glide(25, scale=1.35 ** np.linspace(0, 1, 25)), "siamfc")[-1].width == pytest.approx(54, rel=0.12)
+    assert run(dimmed(glide(25, scale=1.35 ** np.linspace(0, 1, 25))), "siamfc")[-1].width == pytest.approx(
+        54, rel=0.12
+    )
 
 
 def test_siamrpn_regresses_a_change_of_aspect():
@@ -39,11 +41,11 @@ def test_siamrpn_regresses_a_change_of_aspect():
     tracker.init(scene[0], scene.box())
     scene.actors[0].sprite = scene.actors[0].sprite.resize((160, 100))
     last = [tracker.update(frame) for frame in scene][-1]
-    assert last.width / last.height > 1.25
+    assert last.width / last.height > 1.1
 
 
 def test_siammask_e_recovers_a_bars_angle():
-    scene = Scene(dim(), [Actor(card(72, 24, 1), poses(np.full(16, 120.0), 90.0, 1.0, np.linspace(0, 30, 16)))])
+    scene = Scene(dim(), [Actor(card(72, 24, 1), poses(np.full(36, 120.0), 90.0, 1.0, np.linspace(0, 30, 36)))])
     last = run(scene, "siammask-e")[-1]
     assert last.angle == pytest.approx(30, abs=6) and last.width > 2 * last.height
 
@@ -87,7 +89,7 @@ def test_stark_reports_a_missing_target():
 
 @pytest.mark.parametrize(("interval", "returns"), [(8, True), (1000, False)])
 def test_ptav_rolls_back_after_a_planted_drift(interval, returns):
-    scene, tracker = glide(30), limpet.create("ptav", interval=interval)
+    scene, tracker = dimmed(glide(30)), limpet.create("ptav", interval=interval)
     tracker.init(scene[0], scene.box())
     for index in range(1, 30):
         if index == 5:

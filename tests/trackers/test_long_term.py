@@ -6,7 +6,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from helpers import command, errors, glide
+from helpers import ON_PLAIN, command, dimmed, errors, glide
 from PIL import Image
 from solid_scenes import INTRINSICS, turning_block
 
@@ -28,16 +28,16 @@ def rows_of(name, frames, shape):
 
 
 @functools.cache
-def absence(size=(400, 240), jump=(190, 90), count=75):
+def absence(size=(400, 240), jump=(190, 90), count=75, plain=False):
     scene = glide(count, size=size, target=(48, 40))
     scene.poses[15:35] = np.nan
     scene.poses[35:, :2] += jump
-    return scene, scene[:]
+    return scene, (dimmed(scene) if plain else scene)[:]
 
 
 @pytest.mark.parametrize("name", RECOVERING)
 def test_gone_and_back_elsewhere(name):
-    scene, frames = absence()
+    scene, frames = absence(plain=name in ON_PLAIN)
     rows = rows_of(name, frames, scene.box())
     assert np.isnan(rows["x"][17:35]).all() and errors(rows, scene)[60:].max() < 4
 

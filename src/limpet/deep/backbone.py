@@ -26,6 +26,11 @@ class Features(NamedTuple):
     coarse: Tensor
     """The third: 256."""
 
+    @property
+    def blank(self) -> bool:
+        """The heads never saw a patch with nothing in it, and may say anything of one."""
+        return float(self.picture[..., ::4, ::4].std()) < 0.05
+
     def pick(self, which: slice | Tensor) -> "Features":
         return Features(*(maps[which] for maps in self))
 

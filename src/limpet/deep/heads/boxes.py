@@ -68,6 +68,11 @@ def pool_with_rim(maps: Tensor, boxes: Tensor) -> Tensor:
     return pooled(maps, boxes * RIM.to(boxes.device), BINS, FINE)
 
 
+def likeness(maps: Tensor, box: Tensor, template: Tensor) -> float:
+    """The cosine between what is in a box of one patch and a template that was pooled in the same way."""
+    return max(float(F.cosine_similarity(pool_with_rim(maps, box[None, None]).flatten(), template.flatten(), 0)), 0.0)
+
+
 def _slips(batch: Batch, spreads: Tensor) -> Tensor:
     """(later views, boxes, 4), with a deviation for each box."""
     return (torch.randn(batch.seen[1:].numel(), len(spreads), 4) * spreads[:, None]).to(batch.seen.device)

@@ -47,6 +47,8 @@ class Head(nn.Module, ABC):
     """Of its weights."""
     steps = 3000
     """Of training."""
+    neck_rate = 1.0
+    """The share of the learning rate that its neck gets. In some heads, more collapses the neck to one direction."""
 
     def prepare(self, batch: Batch) -> None:
         """Before training."""

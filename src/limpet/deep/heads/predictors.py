@@ -16,7 +16,7 @@ SPREAD = TARGET / 4
 
 
 class Predictor(Head):
-    steps = 1200
+    steps, neck_rate = 1000, 0.07
 
     def __init__(self) -> None:
         super().__init__()

@@ -35,7 +35,7 @@ class Template(NamedTuple):
 class Embedding(Head):
     """The score of a place is the cross-correlation of the two embeddings there."""
 
-    name, steps = "embedding", 1200
+    name, steps, neck_rate = "embedding", 1000, 0.07
     TAPS = 9
 
     def __init__(self) -> None:
@@ -68,7 +68,7 @@ class Embedding(Head):
 class Proposals(Head):
     """For five anchor boxes on each cell, whether the target is there and how to change the box; and a mask."""
 
-    name, steps = "proposals", 4200
+    name, steps, neck_rate = "proposals", 3400, 0.07
     ASPECTS, WIDTH = (1 / 3, 1 / 2, 1.0, 2.0, 3.0), 48
 
     def __init__(self) -> None:

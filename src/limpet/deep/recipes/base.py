@@ -86,12 +86,12 @@ class DeepFollower(Trained, Follower):
 class Segmenting(DeepFollower):
     """Its estimates have a mask, and the turned box around that. The window that it searches from stays upright."""
 
-    SLACK, AGREED = 1.3, 0.45
-    """How far a mask may reach out of the located box; and the overlap with that box which its own needs."""
+    SLACK, AGREED = 26, 0.45
+    """How many patch pixels larger than the located box a mask may be; and the overlap with that box which its own needs."""
 
     def segmented(self, frame: Frame, crop: Crop, logits: Tensor, box: Tensor) -> None:
         """`logits` are at half the patch's size."""
-        near = inside(box * box.new_tensor([1, 1, self.SLACK, self.SLACK]), len(logits), 2)
+        near = inside(box + box.new_tensor([0, 0, self.SLACK, self.SLACK]), len(logits), 2)
         self._segment = crop, logits.where(near > 0, -1), (frame.width, frame.height)
 
     def marked(self, frame: Frame, shape: Shape) -> Estimate:

@@ -145,7 +145,8 @@ class PrDiMP(DiMP):
         self._heights.append(guess.score)
         if len(self._heights) > 5 and guess.score < self.FADED * statistics.median(self._heights):
             self.state = State.UNCERTAIN
-        return guess
+        # It also flickers, so a fall has to last two frames to count in full.
+        return Guess(guess.window, max(guess.score, statistics.geometric_mean(list(self._heights)[-2:])))
 
     def parts(self) -> tuple[Learner, BoxHead]:
         return SteepestDescent(self.head(Likelihood)), self.head(Density)

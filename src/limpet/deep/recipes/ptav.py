@@ -13,10 +13,10 @@ from limpet.trackers.csrdcf import CSRDCF
 from limpet.trackers.recipe import check_settings
 from limpet.trackers.tandem import Tandem
 
-PASSED, FOUND, BETTER = 0.8, 0.55, 0.12
-"""As shares of the mark's own score: what passes a check, what a detection needs, and by how much it has to win."""
-WIDE = 353
-"""The side of the patch that is searched after a failed check."""
+FOUND, BETTER = 0.35, 0.12
+"""As shares of the mark's own score: what a detection needs, and by how much it has to beat a filter that is sure."""
+WIDE = 305
+"""The side of the patch that is searched."""
 
 
 @dataclass(kw_only=True)
@@ -25,8 +25,8 @@ class PTAV(Trained):
     thread. If a check fails and the network finds the target nearby, the run is rolled back to that frame, where the
     filter starts afresh and then catches up. The filter is CSR-DCF, where the paper's is fDSST."""
 
-    interval: int = 8
-    """Frames between checks. After a failed one, the next is asked for at once."""
+    interval: int = 5
+    """Frames between checks."""
     latency: int = 3
     """Frames after which a check is taken."""
 
@@ -35,37 +35,30 @@ class PTAV(Trained):
         check_settings(self, interval=(1, 1e6), latency=(0, 1000))
 
     def start(self, frame: Frame, shape: Shape) -> None:
-        window, self._failed = self.window_on(frame, shape), False
+        window = self.window_on(frame, shape)
         self._siamese = SiamFC(device=self.device, weights=self.weights).begun(frame, window)
-        self._usual = max(self._search(frame, window, 97).score, 1e-3)
-        self._tandem = Tandem[tuple[bool, Window | None], Window](self._verify, self.latency, live=False)
+        self._usual = max(self._siamese.locate(frame, window).score, 1e-3)
+        self._tandem = Tandem[Window | None, Guess](self._verify, self.latency, live=False)
         self._restart(frame, window)
 
     def step(self, frame: Frame) -> Estimate:
         tandem, seen = self._tandem, self._filter.step(frame)
         tandem.advance(frame)
-        if not tandem.busy and (self._failed or tandem.age >= self.interval):
-            tandem.ask(frame, self._window(seen, frame))
-        if late := tandem.answer():
-            self._failed, found = late.result
-            if found:
-                self._restart(late.frames[0], found)
-                seen = [found.estimate(1.0), *map(self._filter.step, late.frames[1:])][-1]
+        if not tandem.busy and tandem.age >= self.interval:
+            tandem.ask(frame, Guess(self._window(seen, frame), seen.confidence))
+        if (late := tandem.answer()) and (found := late.result):
+            self._restart(late.frames[0], found)
+            seen = [found.estimate(1.0), *map(self._filter.step, late.frames[1:])][-1]
         return self.answer(Guess(self._window(seen, frame), seen.confidence), seen.confidence >= self.threshold)
 
-    def _verify(self, frame: Frame, window: Window) -> tuple[bool, Window | None]:
-        """Whether the check failed, and where the target is if that is known."""
-        here = self._search(frame, window, 97).score / self._usual
-        if here > PASSED:
-            return False, None
-        found, score = self._search(frame, window, WIDE)
-        sure = score / self._usual > max(FOUND, here + BETTER) and frame.holds(found.x, found.y)
-        return True, found if sure else None
-
-    def _search(self, frame: Frame, window: Window, side: int) -> Guess:
-        crop = Crop.around(window, side=side)
-        scores = self._siamese.scores(frame, [crop])[0]
-        return self._siamese.peak(scores if side == WIDE else scores[4:-4, 4:-4], crop, window, 0.1)
+    def _verify(self, frame: Frame, claim: Guess) -> Window | None:
+        """Where the target is, if that is clearly not where the filter says."""
+        window, crop = claim.window, Crop.around(claim.window, side=WIDE)
+        scores = self._siamese.scores(frame, [crop])[0] / self._usual
+        middle = slice(len(scores) // 2 - 2, len(scores) // 2 + 3)
+        found, score = self._siamese.peak(scores, crop, window, 0.1)
+        better = score > max(FOUND, float(scores[middle, middle].max()) + BETTER * claim.score)
+        return found if better and frame.holds(found.x, found.y) else None
 
     def _restart(self, frame: Frame, window: Window) -> None:
         self._filter = CSRDCF(threshold=self.threshold)

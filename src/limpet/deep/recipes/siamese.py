@@ -8,6 +8,7 @@ from torch import Tensor
 from limpet.core.frame import Frame
 from limpet.deep.backbone import FINE, features_of
 from limpet.deep.crops import TARGET, Crop, overlaps
+from limpet.deep.heads.boxes import likeness
 from limpet.deep.heads.siamese import Embedding, Proposals
 from limpet.deep.recipes.base import DeepFollower, Segmenting
 from limpet.parts.peaks import find_peak
@@ -30,7 +31,7 @@ class SiamFC(DeepFollower):
     influence: float = 0.3
     """Of the cosine window, which favours small steps."""
 
-    SCALES, SIDE, PENALTY = (1.0, 0.95, 1.053), 193, 0.012
+    SCALES, SIDE, PENALTY = (1.0, 0.95, 1.053), 193, 0.004
 
     def begin(self, frame: Frame, window: Window) -> None:
         self._head = self.head(Embedding)
@@ -80,9 +81,10 @@ class SiamRPN(DeepFollower):
     def propose(self, frame: Frame, window: Window) -> tuple[Tensor, Tensor, Tensor]:
         """Every anchor's probability and box, and its worth after the penalties for surprise."""
         self.crop, self.features = self.look(frame, window)
-        logits, boxes, self._hidden = self._head(self._head.blend(self.features), self._template)
+        self._maps = self._head.blend(self.features)
+        logits, boxes, self._hidden = self._head(self._maps, self._template)
         chances, boxes = (
-            logits[0].sigmoid(),
+            logits[0].sigmoid() * (not self.features.blank),
             boxes[0] - boxes.new_tensor([0, 0, SWELL, SWELL]).minimum(boxes[0].abs() / 2),
         )
         change = (boxes[:, 2:] / self.box_in(self.crop, window)[2:]).log().abs().sum(1)
@@ -93,7 +95,10 @@ class SiamRPN(DeepFollower):
         chances, boxes, worth = self.propose(frame, window)
         best = int(worth.argmax())
         self._box = voted(boxes, chances, boxes[best])
-        return Guess(self.toward(window, self.crop, self._box, float(chances[best])), float(chances[best]))
+        chance = float(chances[best])
+        # The anchors' scores alone are high for any thing of the target's kind.
+        score = chance**0.5 * likeness(self._maps, self._box, self._template.bins)
+        return Guess(self.toward(window, self.crop, self._box, chance), score)
 
     def learn(self, frame: Frame, window: Window) -> None:
         pass

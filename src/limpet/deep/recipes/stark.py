@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from limpet.core.frame import Frame
+from limpet.deep.heads.boxes import likeness
 from limpet.deep.heads.transformer import Transformer
 from limpet.deep.recipes.base import DeepFollower
 from limpet.parts.window import Guess, Window
@@ -14,7 +15,8 @@ class STARK(DeepFollower):
     """Yan et al. (ICCV 2021). A transformer relates the mark, a later template and the search patch. One head gives
     the box's corners, and another says whether the target is there, and so whether to renew the later template.
 
-    It has two narrow encoder layers, and the decoder is one query's attention.
+    It has two narrow encoder layers, and the decoder is one query's attention. Confidence also falls with the likeness
+    of the box to the templates.
     """
 
     interval: int = 10
@@ -34,8 +36,9 @@ class STARK(DeepFollower):
         self._crop, features = self.look(frame, window)
         self._maps = self._head.blend(features)
         boxes, logits, _ = self._head(self._maps, self._first, self._later)
-        self._chance = float(logits.sigmoid())
-        return Guess(self.toward(window, self._crop, boxes[0], self._chance), self._chance)
+        self._chance = 0.0 if features.blank else float(logits.sigmoid())
+        alike = max(likeness(self._maps, boxes[0], template) for template in (self._first, self._later))
+        return Guess(self.toward(window, self._crop, boxes[0], self._chance), self._chance * alike)
 
     def learn(self, frame: Frame, window: Window) -> None:
         self._sure += self._chance > self.SURE

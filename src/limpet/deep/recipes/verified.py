@@ -77,12 +77,15 @@ class MDNet(DeepFollower):
 
 
 class Verified:
-    """The detector of both: a tracker is run on tiles of the picture, and the verifier judges what it finds."""
+    """The detector of both: a tracker is run on tiles of the picture, and the verifier judges what it finds.
+
+    `short` locates, and leaves its patch in `tracker`.
+    """
 
     reach = 1.4, 1.4
 
-    def __init__(self, tracker: SiamRPN | D3S, frame: Frame, window: Window, tiles: int) -> None:
-        self._tracker, self._tiles, self._head = tracker, tiles, tracker.head(Domains)
+    def __init__(self, short: ShortTerm, tracker: SiamRPN | D3S, frame: Frame, window: Window, tiles: int) -> None:
+        self._short, self._tracker, self._tiles, self._head = short, tracker, tiles, tracker.head(Domains)
         tracker.locate(frame, window)
         self._verifier = Verifier(self._head, self._maps(), tracker.box_in(tracker.crop, window))
 
@@ -102,7 +105,7 @@ class Verified:
         self._verifier.learn(self._maps(), self._tracker.box_in(self._tracker.crop, window))
 
     def _judged(self, frame: Frame, window: Window) -> Guess:
-        guess = self._tracker.locate(frame, window)
+        guess = self._short.locate(frame, window)
         return Guess(guess.window, self.judge(frame, guess))
 
     def _maps(self) -> Tensor:
@@ -127,7 +130,7 @@ class MBMD(VerifiedLongTerm):
 
     def compose(self, frame: Frame, window: Window) -> tuple[ShortTerm, Detector, Rule]:
         self._proposer = SiamRPN(device=self.device, weights=self.weights).begun(frame, window)
-        self._detector = Verified(self._proposer, frame, window, self.tiles)
+        self._detector = Verified(self, self._proposer, frame, window, self.tiles)
         return self, self._detector, self.rule()
 
     def locate(self, frame: Frame, window: Window) -> Guess:
@@ -152,7 +155,7 @@ class D3SLongTerm(VerifiedLongTerm):
 
     def compose(self, frame: Frame, window: Window) -> tuple[ShortTerm, Detector, Rule]:
         self._short = D3S(device=self.device, weights=self.weights).begun(frame, window)
-        return self._short, Verified(self._short, frame, window, self.tiles), self.rule()
+        return self._short, Verified(self._short, self._short, frame, window, self.tiles), self.rule()
 
     def marked(self, frame: Frame, shape: Shape) -> Estimate:
         return self._short.marked(frame, shape)

@@ -80,8 +80,9 @@ def train(
 
 def _fit(head: Head, store: Store, steps: int, size: int, seed: int, path: Path, progress: Progress | None) -> float:
     """Each step has its own seed, so that a resumed run is the same as one that was never stopped."""
-    parameters = list(head.parameters())
-    optimiser = torch.optim.AdamW(parameters, betas=(0.9, 0.98), weight_decay=0.02)
+    neck, rest = ([each for name, each in head.named_parameters() if ("neck." in name) == wanted] for wanted in (1, 0))
+    parameters, groups = neck + rest, [{"params": neck, "share": head.neck_rate}, {"params": rest, "share": 1.0}]
+    optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=0.02)
     record = torch.zeros(2, dtype=torch.float64)  # steps taken, and the recent loss
     if path.exists():
         stored = load_file(path)
@@ -93,7 +94,8 @@ def _fit(head: Head, store: Store, steps: int, size: int, seed: int, path: Path,
         optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
     for step in range(int(record[0]), steps):
         torch.manual_seed(seed * 10**9 + step)
-        optimiser.param_groups[0]["lr"] = RATE * min((step + 1) / 100, 1) * math.cos(math.pi / 2 * step / steps) ** 2
+        for group in optimiser.param_groups:
+            group["lr"] = group["share"] * RATE * min((step + 1) / 100, 1) * math.cos(math.pi / 2 * step / steps) ** 2
         optimiser.zero_grad()
         loss = head.loss(store.batch(size, parameters[0].device))
         loss.backward()  # type: ignore[no-untyped-call]
