@@ -87,7 +87,7 @@ class Segmenting(DeepFollower):
     """Its estimates have a mask, and the turned box around that. The window that it searches from stays upright."""
 
     SLACK, AGREED = 26, 0.45
-    """How many patch pixels larger than the located box a mask may be; and the overlap with that box which its own needs."""
+    """Patch pixels by which a mask may exceed the located box; and the overlap with that box which its own needs."""
 
     def segmented(self, frame: Frame, crop: Crop, logits: Tensor, box: Tensor) -> None:
         """`logits` are at half the patch's size."""

@@ -38,7 +38,7 @@ class SiamFC(DeepFollower):
         self._template = self._head.template(self._head.blend(self.look(frame, window)[1]))
 
     def scores(self, frame: Frame, crops: list[Crop]) -> Tensor:
-        """(crops, cells, cells), as shares of the way from a usual background's to a perfect match."""
+        """(crops, cells, cells), scaled so that a perfect match is about 1 and the background near 0."""
         features = features_of(torch.cat([crop.cut(frame, self._device) for crop in crops]))
         return self._head(self._head.blend(features), self._template.expand(len(crops), -1, -1, -1)).cpu() / 20 + 0.3
 
@@ -67,8 +67,8 @@ class SiamRPN(DeepFollower):
     """Li et al. (CVPR 2018). Anchors are classified and regressed on correlated features. The correlation is of each
     cell of the template with each of the search patch, where the paper slides the whole template."""
 
-    size_rate: float = 0.25
-    influence: float = 0.3
+    size_rate: float = 0.15
+    influence: float = 0.4
     """Of the cosine window, which favours small steps."""
 
     PENALTY, GAIN = 0.25, 1.0
@@ -83,10 +83,8 @@ class SiamRPN(DeepFollower):
         self.crop, self.features = self.look(frame, window)
         self._maps = self._head.blend(self.features)
         logits, boxes, self._hidden = self._head(self._maps, self._template)
-        chances, boxes = (
-            logits[0].sigmoid() * (not self.features.blank),
-            boxes[0] - boxes.new_tensor([0, 0, SWELL, SWELL]).minimum(boxes[0].abs() / 2),
-        )
+        chances = logits[0].sigmoid() * (not self.features.blank)
+        boxes = boxes[0] - boxes.new_tensor([0, 0, SWELL, SWELL]).minimum(boxes[0].abs() / 2)
         change = (boxes[:, 2:] / self.box_in(self.crop, window)[2:]).log().abs().sum(1)
         worth = chances * (-self.PENALTY * change).exp()
         return chances, boxes, worth.lerp(nearness(boxes), self.influence)

@@ -34,7 +34,10 @@ SOFTNESS = 2.0
 @dataclass(kw_only=True)
 class MDNet(DeepFollower):
     """Nam and Han (CVPR 2016). Boxes are drawn around the last one, and a classifier that is trained online with hard
-    negatives picks among them. As in RT-MDNet, they are pooled from one map. A regression trims the box."""
+    negatives picks among them. As in RT-MDNet, they are pooled from one map. A regression trims the box.
+
+    The classifier has a direct linear path beside its shared layers, which in the paper are all of it.
+    """
 
     threshold: float = 0.35
     size_rate: float = 0.3
