@@ -74,11 +74,12 @@ def encode(
         for index, picture in enumerate(pictures):
             frame = av.VideoFrame.from_ndarray(picture, "rgb48le" if picture.dtype == np.uint16 else "rgb24")
             if index == 0:
-                stream.width, stream.height, stream.pix_fmt = frame.width, frame.height, pixels
+                context = stream.codec_context
+                context.width, context.height, context.pix_fmt = frame.width, frame.height, pixels
                 if codec != "libx264":
-                    stream.bit_rate = 4_000_000
+                    context.bit_rate = 4_000_000
                 if times is not None:
-                    stream.codec_context.time_base = Fraction(1, 1000)
+                    context.time_base = Fraction(1, 1000)
                 if setup:
                     setup(stream)
             if times is not None:

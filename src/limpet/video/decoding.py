@@ -14,7 +14,7 @@ FIELD_ORDERS = {2: "tff", 3: "bff", 4: "tff", 5: "bff"}
 def open_stream(location: str, name: str, **options: Any) -> tuple[InputContainer, av.VideoStream]:
     """The container and its main video stream. `name` is what messages call it."""
     try:
-        container = av.open(location, "r", metadata_errors="replace", **options)
+        container = av.open(location, "r", **options)
     except av.InvalidDataError:
         raise SourceError(
             f"{name} is not a video that can be read; if it is one, it is empty or its recording was cut short, "

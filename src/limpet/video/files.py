@@ -117,7 +117,8 @@ class FileReader(Reader):
         for lead in (*(LEADS if key and key.number else ()), None):
             index = key.number if key and lead is not None else 0
             with self._open() as (container, stream):
-                stream.thread_type, stream.thread_count = "AUTO", 1 if cores() == 1 else min(cores() + 1, 16)
+                codec = stream.codec_context
+                codec.thread_type, codec.thread_count = "AUTO", 1 if cores() == 1 else min(cores() + 1, 16)
                 troubles: list[str] = []
                 pictures = decoding.decode(container, stream, troubles.append)
                 if key and lead is not None:

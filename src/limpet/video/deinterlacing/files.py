@@ -151,13 +151,13 @@ class _Sound:
         self._start = min([origin, *starts])
         self.lead = origin - self._start
         """Seconds of sound before the first picture."""
-        self._container, self._packets = container, source.demux(tracks) if tracks else iter(())
+        self._container, self._packets = container, source.demux(*tracks) if tracks else iter(())
         self._last = dict.fromkeys(self._copies, -1)
         self._reached = -1.0
 
     def copy_until(self, seconds: float) -> None:
         while self._reached < self.lead + seconds and (packet := next(self._packets, None)) is not None:
-            if packet.pts is None or packet.time_base is None or not packet.size:
+            if packet.pts is None or packet.time_base is None or packet.stream is None or not packet.size:
                 continue
             index = packet.stream.index
             stamp = packet.pts - round(self._start / packet.time_base)

@@ -17,8 +17,9 @@ THRESHOLD = 10 / 255
 def ffmpeg(name: str, planes: Iterable[Array], first: int) -> Iterator[Array]:
     """Two whole planes for each woven one, by one of FFmpeg's filters. `first` is the parity of the earlier field."""
     import av
+    from av.filter import Graph
 
-    graph = av.filter.Graph()
+    graph = Graph()
     shape = None
     for number, plane in enumerate(itertools.chain(planes, [None])):
         picture = None
