@@ -30,7 +30,7 @@ def test_a_click_gives_masks_that_are_saved_drawn_and_exported(tmp_path, monkeyp
     monkeypatch.chdir(tmp_path)
     scene = rolling(5)
     encode("a.mp4", scene)
-    words = "track a.mp4 --point =1+1=108,70@1 --tracker sam2 --set side=192 -o a.csv --overlay o.mp4"
+    words = "track a.mp4 --point =1+1=108,70@1 --tracker sam2 --set side=256 -o a.csv --overlay o.mp4"
     for done in (command(*words.split()), command("export", "a.csv", "--to", "masks")):
         assert done.returncode == 0, done.stderr
     with zipfile.ZipFile("a.masks.zip") as archive:

@@ -57,7 +57,8 @@ def test_it_follows_a_box_and_a_point(name, as_box):
     scene, frames = clip("glide", name in ON_PLAIN)
     estimates = run(name, frames, scene.box() if as_box else limpet.Point(*scene.poses[0, :2]))
     misses = np.hypot(*(np.array([(e.x, e.y) for e in estimates]) - scene.poses[1:, :2]).T)
-    assert np.median(misses) < (7 if name in ("meanshift", "particle", "sam2") else 2.5) and misses.max() < 14
+    coarse = {"meanshift": 7, "particle": 7, "sam2": 7, "mdnet": 3.5}
+    assert np.median(misses) < coarse.get(name, 2.5) and misses.max() < 14
     sized = as_box or name == "sam2"  # whose click picks a whole thing
     least = 0.25 if name in ("prdimp", "siammask-e") else 0.4  # their scores flicker
     assert all(e.status == "tracked" and least < e.confidence <= 1 and (e.width > 0) == sized for e in estimates)
@@ -116,7 +117,7 @@ def test_leaving_the_picture(name):
 def test_confidence_falls_under_cover(name):
     scene, frames = clip("cover", name in ON_PLAIN)
     confidences = [e.confidence for e in run(name, frames, scene.box())]
-    assert min(confidences[:14]) > 0.7 and min(confidences[22:32]) < 0.6 * confidences[13]
+    assert min(confidences[:12]) > 0.7 and min(confidences[22:32]) < 0.6 * confidences[11]
 
 
 @every

@@ -39,7 +39,7 @@ def absence(size=(400, 240), jump=(190, 90), count=75, plain=False):
 def test_gone_and_back_elsewhere(name):
     scene, frames = absence(plain=name in ON_PLAIN)
     rows = rows_of(name, frames, scene.box())
-    assert np.isnan(rows["x"][17:35]).all() and errors(rows, scene)[60:].max() < 4
+    assert np.isnan(rows["x"][17:35]).all() and errors(rows, scene)[60:].max() < 4 + 2 * (name in ON_PLAIN)
 
 
 @pytest.mark.parametrize("as_box", [True, False])

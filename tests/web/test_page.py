@@ -14,6 +14,8 @@ from playwright.sync_api import expect, sync_playwright
 import limpet
 from limpet.run.project import Project
 from limpet.scenes import Actor, Scene, ball, poses, texture
+from limpet.tracks.exports import FORMATS
+from limpet.web.api import DOWNLOADS
 
 expect.set_options(timeout=120_000)  # the first run compiles
 
@@ -135,7 +137,10 @@ def test_the_whole_job(page, tmp_path):
         (out := tmp_path / "out").mkdir()
         table, motion = download(page, "Tracks (CSV)", out), pd.read_csv(download(page, "Motion in units", out))
         assert len(limpet.Video(download(page, "Overlay", out))) == 60
-        for button in page.locator("#downloads div button").all_inner_texts():
+        page.keyboard.press("x")
+        buttons = page.locator("#downloads div button:visible").all_inner_texts()
+        assert len(buttons) == len(DOWNLOADS | FORMATS) - 1  # there are no masks
+        for button in buttons:
             assert download(page, button, out).stat().st_size > 200
     tracks = limpet.load(table)
     assert np.nanmax(errors(tracks["box 1"], scene)) < 0.7 and tracks["box 1"]["frame"].tolist() == list(range(57))
@@ -253,3 +258,4 @@ def test_a_mask_is_drawn(page, tmp_path):
         picture = np.asarray(Image.open(io.BytesIO(page.screenshot())))
         x, y = map(round, on_screen(page, 102, 90))
         assert picture[y, x, :3].max() > 70
+        assert download(page, "Masks", tmp_path).suffix == ".zip"

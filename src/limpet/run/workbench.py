@@ -79,6 +79,11 @@ class Workbench:
     def running(self) -> bool:
         return self._thread is not None and self._thread.is_alive()
 
+    @property
+    def has_masks(self) -> bool:
+        with self._lock:
+            return any(self._passes[key].masks for key, _ in self._legs() if key in self._passes)
+
     def count_frames(self) -> None:
         self.length = len(self.video)
         self._changed()

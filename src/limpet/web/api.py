@@ -74,7 +74,7 @@ class Api:
                     "left": list(bench.frames_left().values()),
                     "error": bench.error,
                     "trackers": list(TRACKERS),
-                    "formats": list(FORMATS),
+                    "masked": bench.has_masks,
                     "colours": COLOURS,
                 }
             )

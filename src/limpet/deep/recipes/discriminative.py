@@ -143,6 +143,8 @@ class PrDiMP(DiMP):
     def locate(self, frame: Frame, window: Window) -> Guess:
         guess = super().locate(frame, window)
         self._heights.append(guess.score)
+        if self.features.blank:
+            return Guess(guess.window, 0.0)
         if len(self._heights) > 5 and guess.score < self.FADED * statistics.median(self._heights):
             self.state = State.UNCERTAIN
         # It also flickers, so a fall has to last two frames to count in full.

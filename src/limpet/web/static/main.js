@@ -11,7 +11,7 @@ import { drawViewer, fit, zoomBy } from "./viewer.js";
 const DOWNLOADS = {
   csv: "Tracks (CSV)", meta: "Their .meta.json", motion: "Motion in units (CSV)", plot: "Motion plot (PNG)",
   overlay: "Overlay video (MP4)", xlsx: "Excel (XLSX)", parquet: "Parquet", dlc: "DeepLabCut", via: "VIA tracks",
-  mot: "MOTChallenge", cvat: "CVAT", "after-effects": "After Effects",
+  mot: "MOTChallenge", cvat: "CVAT", "after-effects": "After Effects", masks: "Masks (PNG)",
 };
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
@@ -105,7 +105,7 @@ async function download(kind, button) {
     element("downloads").close();
     toast(error.message);
   }
-  Object.assign(button, { disabled: false, textContent: DOWNLOADS[kind] ?? kind });
+  Object.assign(button, { disabled: false, textContent: DOWNLOADS[kind] });
 }
 
 function buildDialogs() {
@@ -118,8 +118,9 @@ function buildDialogs() {
       root.querySelector(`[data-do="${name}"]`)?.setAttribute("title", `${text} (${spelled(keys)[0]})`);
     }
   }
-  for (const kind of new Set([...Object.keys(DOWNLOADS), ...store.server.formats])) {
-    const button = made("button", DOWNLOADS[kind] ?? kind);
+  for (const [kind, title] of Object.entries(DOWNLOADS)) {
+    const button = made("button", title);
+    button.dataset.kind = kind;
     button.onclick = () => download(kind, button);
     element("downloads").querySelector("div").append(button);
   }

@@ -88,6 +88,7 @@ export function drawPanels() {
   const units = scale ? `In ${unit}, from a line of ${scale[2]} ${unit}` : "In pixels. Use Scale for real units";
   setText(element("space"), `${units}${origin || scale ? `; y points up from ${origin ? "the origin" : "its first end"}` : ""}.`);
   button("pixels").hidden = !scale && !origin;
+  document.querySelector('[data-kind="masks"]').hidden = !store.server.masked;
   element("unfinished").hidden = !remaining;
   if (document.activeElement !== element("frame")) element("frame").value = store.frame;
   const time = shown.index === store.frame && shown.time !== null ? ` · ${shown.time.toFixed(video.rate > 500 ? 6 : 3)} s` : "";
