@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import ndimage, signal
 
 from limpet import Frame
-from limpet.parts.convolution import Convolution, double
+from limpet.parts.convolution import Convolution, copy_map, double
 from limpet.parts.discriminant import Discriminant
 from limpet.parts.peaks import find_peak
 from limpet.parts.sampling import sample
@@ -39,6 +39,20 @@ def test_shrinking_keeps_places_and_averages_noise():
     assert sample(Frame.of(RANDOM.standard_normal((400, 400))), matrix, out).std() < 0.55
 
 
+def test_fixed_point_is_close_to_floats_and_cannot_overflow():
+    source, weights = RANDOM.standard_normal((10, 12, 48), "f4"), RANDOM.normal(0, 0.05, (3, 3, 48, 16))
+    weights[..., 0] = 1
+    fixed = np.zeros(source.shape, np.int16)
+    exact, quick = (Convolution(each, weights, np.ones(16), relu=False) for each in (source, fixed))
+    for _ in range(2):
+        copy_map(source, fixed), exact.run(), quick.run()
+        np.testing.assert_allclose(quick.out[..., 1:], exact.out[..., 1:], atol=0.01 * abs(source).max())
+        np.testing.assert_allclose(quick.out[..., 0], exact.out[..., 0], rtol=0.01, atol=0.1)
+        source[:] = 63.9
+    copy_map(np.float32([np.inf, -1e9, 0.5, -0.003] * 4), out := np.zeros(16, np.int16))
+    assert out[:4].tolist() == [16383, -16383, 128, -1]
+
+
 @pytest.mark.parametrize(("size", "stride"), [(1, 1), (3, 1), (3, 2), (4, 2)])
 def test_convolution(size, stride):
     source, weights = (
@@ -46,7 +60,7 @@ def test_convolution(size, stride):
         RANDOM.normal(size=(size, size, 5, 32)),
     )
     layer = Convolution(source, weights, np.arange(32) / 10, stride=stride, padding=1)
-    layer()
+    layer.run()
     sums = np.dstack(
         [signal.correlate(source.astype(float), weights[..., out], "valid") + out / 10 for out in range(32)]
     )

@@ -1,5 +1,6 @@
 """One picture, kept as it was decoded."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
@@ -14,7 +15,6 @@ Array = NDArray[Any]
 
 SAME_PLACE = np.eye(2, 3)
 NO_OFFSET = np.zeros(3, np.float32)
-FROM_GREY, FROM_RGB = np.ones((1, 3), np.float32), np.eye(3, dtype=np.float32)
 
 
 class Plane(NamedTuple):
@@ -88,7 +88,7 @@ class Frame:
         else:
             white, data = 1, np.nan_to_num(pixels.astype(np.float32, order="C"), False, 0, 0, 0).reshape(-1)
         data.flags.writeable = False
-        to_rgb = (FROM_GREY if step < 3 else FROM_RGB[::-1] if bgr else FROM_RGB) / np.float32(white)
+        to_rgb = colour_rows(step < 3, bgr, white)
         return Frame((Plane(data, height, width, width * step, step, SAME_PLACE, to_rgb),), width, height, NO_OFFSET)
 
     def __repr__(self) -> str:
@@ -115,6 +115,14 @@ class Frame:
     def rgb(self) -> Array:
         """The upright picture as a new (height, width, 3) uint8 array."""
         return self.render() if self.render else to_8_bits(self.planes[0].colours())
+
+
+@functools.cache
+def colour_rows(grey: bool, bgr: bool, white: int) -> Array:
+    """`Plane.to_rgb` for grey or packed samples."""
+    return (np.ones((1, 3), np.float32) if grey else np.eye(3, dtype=np.float32)[:: -1 if bgr else 1]) / np.float32(
+        white
+    )
 
 
 def display_levels(pixels: Array) -> tuple[float, float]:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from limpet.core.frame import Array
-from limpet.parts.convolution import TILE
 from limpet.parts.jit import kernel
-from limpet.parts.lanes import LANES, load, load_one, splat, store
+from limpet.parts.lanes import LANES, store
+from limpet.parts.products import TILE, add_scaled, new_tile
 
 
 def multiply(left: Array, right: Array) -> Array:
@@ -18,7 +18,7 @@ def multiply(left: Array, right: Array) -> Array:
 
 @kernel
 def _multiply(left: Array, right: Array) -> Array:
-    """Eight rows and 16 columns at a time. The last tile along each side overlaps the one before it."""
+    """A tile of rows and 16 columns at a time. The last tile along each side overlaps the one before it."""
     (rows, inner), columns = left.shape, right.shape[2]
     out = np.empty((len(right), rows, columns), np.float32)
     for matrix in range(len(right)):
@@ -34,18 +34,11 @@ def _multiply(left: Array, right: Array) -> Array:
             column = min(block, columns - LANES)
             for tile in range(0, rows, TILE):
                 row = min(tile, rows - TILE)
-                a = b = c = d = e = f = g = h = splat(0.0)
+                sums = new_tile()
                 for k in range(inner):
-                    values, at = load(right, (matrix * inner + k) * columns + column), row * inner + k
-                    a += values * load_one(left, at)
-                    b += values * load_one(left, at + inner)
-                    c += values * load_one(left, at + 2 * inner)
-                    d += values * load_one(left, at + 3 * inner)
-                    e += values * load_one(left, at + 4 * inner)
-                    f += values * load_one(left, at + 5 * inner)
-                    g += values * load_one(left, at + 6 * inner)
-                    h += values * load_one(left, at + 7 * inner)
-                sums = (a, b, c, d, e, f, g, h)
+                    sums = add_scaled(
+                        sums, right, (matrix * inner + k) * columns + column, left, row * inner + k, inner
+                    )
                 for n in range(TILE):
                     store(out, (matrix * rows + row + n) * columns + column, sums[n])
     return out

@@ -213,7 +213,7 @@ def _align(
             stiffness = (energy / independent + 1e-9) / (play[k] * play[k]) if k < moving else 1e-5
             system[k, k] += stiffness
             step[k] -= stiffness * state[k] if k < moving else 0.0
-        explained, spread = _solve(system, step)
+        explained, spread = solve(system, step)
         left = max(energy - explained, 0.1 * energy)
         misfit, error = left * (gain / deviation) ** 2, math.sqrt(left * spread / count)
         moved = 0.0
@@ -298,7 +298,7 @@ def _weigh(residuals: Array, weights: Array, scale: np.float32) -> float:
 
 
 @kernel
-def _solve(system: Array, vector: Array) -> tuple[float, float]:
+def solve(system: Array, vector: Array) -> tuple[float, float]:
     """Solve in place by elimination from the last unknown up, which leaves the position's own 2x2 system at the top.
 
     Returns the drop in energy, and the position's variance along its least certain axis for residuals of variance 1.

@@ -12,7 +12,7 @@ from limpet.parts.colours import colour_slope
 from limpet.parts.discriminant import box_cover
 from limpet.parts.embedding import per_thread
 from limpet.parts.lanes import aligned_copy
-from limpet.parts.matching import GRID, Matcher, crop, new_template, similarity, solve_pose
+from limpet.parts.matching import GRID, Matcher, crop, new_template, similarity
 from limpet.parts.memory import Memory
 from limpet.parts.peaks import Peak, find_peak
 from limpet.parts.view import BORDER, MIDDLE, SIDE, View, Viewer
@@ -170,11 +170,9 @@ class Appearance:
         window = view.window
         crop(view.detail, peak.x + BORDER, peak.y + BORDER, 1.0, 1.0, 0.0, 1.0, self._seen)
         stretch = window.width * window.pixel_aspect / window.height * self._cells[1] / self._cells[0]
-        marked, recent = (
-            per_thread(Matcher).match(template, self._seen, self._inside, self._focus, SIDE / 2, stretch)
-            for template in (self._earlier[0].template, memory.template)
-        )
-        dx, dy, zoom, widening, turn = solve_pose(marked, recent, SIDE / 2)
+        templates = self._earlier[0].template, memory.template
+        match = per_thread(Matcher).match(templates, self._seen, self._inside, self._focus, SIDE / 2, stretch)
+        dx, dy, zoom, widening, turn, (marked, recent) = match
         # Where colour alone sets the target apart, it keeps the box on the whole of it.
         toward_x, toward_y, contrast = colour_slope(answers[1], peak.x, peak.y)
         pull = CENTRING * min(max((contrast - DISTINCT) / 0.15, 0), 1)
@@ -184,9 +182,7 @@ class Appearance:
         window = window.moved((x - MIDDLE) / self._cells[0], (y - MIDDLE) / self._cells[1])
         window = window.reshaped(math.exp(zoom + widening), math.exp(zoom - widening), math.degrees(TURN_GAIN * turn))
         likeness = similarity(memory.template, self._seen, self._inside)
-        confidence = _confidence(
-            peak.height, likeness, memory.usual_likeness, 0.3 * marked.presence + 0.7 * recent.presence
-        )
+        confidence = _confidence(peak.height, likeness, memory.usual_likeness, 0.3 * marked + 0.7 * recent)
         return Sighting(window, confidence, peak.height, likeness, memory, view, answers, (x, y), shape)
 
 

@@ -11,9 +11,9 @@ import math
 import numpy as np
 
 from limpet.core.frame import Array
-from limpet.parts.convolution import TILE
 from limpet.parts.jit import kernel
 from limpet.parts.lanes import LANES, aligned_copy, aligned_zeros, load, splat, store, total
+from limpet.parts.products import TILE, add_products, new_tile
 
 SHARPNESS = 7.0
 """The target's mean side over the deviation of the wanted peak."""
@@ -48,46 +48,38 @@ class Discriminant:
         return twin
 
     def respond(self, features: Array) -> Array:
-        return self._correlate(features, self.weights)
+        return _correlate(features, self.weights, self._border)
+
+    def best_around(self, features: Array, x: int, y: int) -> float:
+        """The highest response within a cell of (x, y)."""
+        return max(map(max, self.respond(features[y - 1 : y + 2 + 2 * self._border])[:, x - 1 : x + 2].tolist()))
 
     def learn(self, features: Array, x: float, y: float, rate: float = 1.0, response: Array | None = None) -> None:
         """Go `rate` of the best step on a sample with the target at (x, y) of its response, if that is known."""
         response = self.respond(features) if response is None else response
-        error = np.empty_like(response)
-        _descent(
-            features, response, float(x), float(y), self._sigma, self._support, self._border, error, self._direction
+        error = _descent(
+            features, response, float(x), float(y), self._sigma, self._support, self._border, self._direction
         )
-        _advance(self.weights, self._direction, self._correlate(features, self._direction), error, rate)
-
-    def _correlate(self, features: Array, weights: Array) -> Array:
-        response = np.empty((features.shape[0] - 2 * self._border, features.shape[1] - 2 * self._border), np.float32)
-        _correlate(features, weights, self._border, response)
-        return response
+        _advance(self.weights, self._direction, _correlate(features, self._direction, self._border), error, rate)
 
 
 @kernel
-def _correlate(features: Array, weights: Array, border: int, response: Array) -> None:
-    """Eight neighbouring responses at a time."""
+def _correlate(features: Array, weights: Array, border: int) -> Array:
+    """A tile of neighbouring responses at a time."""
     rows, columns, width = weights.shape[0], weights.shape[1], features.shape[1]
+    response = np.empty((len(features) - 2 * border, width - 2 * border), np.float32)
     for y in range(response.shape[0]):
         for tile in range(0, response.shape[1], TILE):
             x = min(tile, response.shape[1] - TILE)
-            a = b = c = d = e = f = g = h = splat(0.0)
+            sums = new_tile()
             for row in range(rows):
                 start = (y + border + row - rows // 2) * width + x + border - columns // 2
                 for column in range(columns):
-                    weight, at = load(weights, (row * columns + column) * LANES), (start + column) * LANES
-                    a += weight * load(features, at)
-                    b += weight * load(features, at + LANES)
-                    c += weight * load(features, at + 2 * LANES)
-                    d += weight * load(features, at + 3 * LANES)
-                    e += weight * load(features, at + 4 * LANES)
-                    f += weight * load(features, at + 5 * LANES)
-                    g += weight * load(features, at + 6 * LANES)
-                    h += weight * load(features, at + 7 * LANES)
-            sums = (a, b, c, d, e, f, g, h)
+                    tap, at = row * columns + column, start + column
+                    sums = add_products(sums, weights, tap * LANES, features, at * LANES, LANES)
             for cell in range(TILE):
                 response[y, x + cell] = total(sums[cell])
+    return response
 
 
 @kernel
@@ -99,10 +91,10 @@ def _descent(
     sigma: float,
     support: Array,
     border: int,
-    error: Array,
     direction: Array,
-) -> None:
-    """Fill `error` with the residuals and `direction` with the loss's gradient. The hinge leaves most residuals 0."""
+) -> Array:
+    """The residuals, most of which the hinge leaves 0. Fills `direction` with the loss's gradient."""
+    error = np.empty_like(response)
     rows, columns, width = support.shape[0], support.shape[1], features.shape[1]
     for at in range(0, direction.size, LANES):
         store(direction, at, splat(0.0))
@@ -122,6 +114,7 @@ def _descent(
         for column in range(columns):
             at = (row * columns + column) * LANES
             store(direction, at, load(direction, at) * splat(support[row, column]))
+    return error
 
 
 @kernel

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from limpet.core.frame import Array
-from limpet.parts.convolution import Convolution, double, squash
+from limpet.parts.convolution import Convolution, copy_map, double, squash
 from limpet.parts.lanes import aligned_zeros
 
 CELL = 4
@@ -37,9 +37,10 @@ def _weights() -> dict[str, Array]:
         return dict(np.load(file))
 
 
-def layer(name: str, source: Array, **options: Any) -> Convolution:
-    """The trained layer `name`, reading from `source`."""
-    return Convolution(source, _weights()[f"{name}.weight"], _weights()[f"{name}.bias"], **options)
+def layer(name: str, source: Array, *, relu: bool = True, **options: Any) -> Convolution:
+    """The trained layer `name`, reading from `source`. Those with a ReLU feed another layer, in fixed point."""
+    weights, bias = _weights()[f"{name}.weight"], _weights()[f"{name}.bias"]
+    return Convolution(source, weights, bias, relu=relu, dtype=np.int16 if relu else np.float32, **options)
 
 
 class Embedding:
@@ -53,25 +54,32 @@ class Embedding:
         """RGB with a mean near 0 and a deviation near 1."""
         self.patch_middle = CELL * (cells // 2) + 1.5
         """Where the centre of the middle cell is in the patch."""
-        stem = layer("stem", self.patch.transpose(1, 2, 0), stride=2, padding=1)
+        fixed = aligned_zeros(*self.patch.shape, dtype=np.int16)
+        stem = layer("stem", fixed.transpose(1, 2, 0), stride=2, padding=1)
         fine = layer("fine", stem.out, stride=2, padding=1)
         coarse = layer("coarse", fine.out, stride=2, padding=1)
         far = layer("far", coarse.out, stride=2, padding=1)
         whole = layer("whole", far.out)
         back = layer("back", whole.out, relu=False)
-        context = layer("context", coarse.out, onto=aligned_zeros(cells // 2, cells // 2, back.out.shape[2]))
+        doubled = aligned_zeros(cells // 2, cells // 2, back.out.shape[2])
+        context = layer("context", coarse.out, plus=doubled)
         lift = layer("lift", context.out, relu=False)
-        merged = aligned_zeros(cells, cells, lift.out.shape[2])
-        merge = layer("merge", fine.out, trim=1, onto=merged)
-        identity, detail = (layer(name, merged, relu=False, padding=MARGIN) for name in ("identity", "detail"))
+        lifted = aligned_zeros(cells, cells, lift.out.shape[2])
+        merge = layer("merge", fine.out, trim=1, plus=lifted)
+        identity, detail = (layer(name, merge.out, relu=False, padding=MARGIN) for name in ("identity", "detail"))
         self.identity = identity.out
         """(rows, columns, 16): tells the target from everything else."""
         self.detail = detail.out
         """(rows, columns, 16): tells the target's parts from each other."""
-        self._steps: list[Callable[[], None]] = [stem, fine, coarse, far, whole, back]
-        self._steps += [functools.partial(double, back.out, context.out), context, lift]
-        self._steps += [functools.partial(double, lift.out, merged), merge, identity, detail]
-        self._steps += [functools.partial(squash, features, 4.0) for features in (self.identity, self.detail)]
+        self._steps: list[Callable[[], None]] = [
+            functools.partial(copy_map, self.patch, fixed),
+            *(each.run for each in (stem, fine, coarse, far, whole, back)),
+            functools.partial(double, back.out, doubled),
+            *(each.run for each in (context, lift)),
+            functools.partial(double, lift.out, lifted),
+            *(each.run for each in (merge, identity, detail)),
+            *(functools.partial(squash, features, MARGIN, 4.0) for features in (self.identity, self.detail)),
+        ]
 
     def run(self) -> None:
         for step in self._steps:

@@ -21,13 +21,15 @@ from limpet.core.frame import Array
 LANES = 16
 VECTOR = ir.VectorType(ir.FloatType(), LANES)
 FLAGS = ("contract", "reassoc", "nsz")
+ONE, LARGEST = 256, 16383
+"""In fixed point: the whole number that stands for 1, and that at which values are cut off."""
 
 
-def aligned_zeros(*shape: int) -> Array:
-    """A float32 array that starts on a cache line, so that no load of 16 values straddles two."""
+def aligned_zeros(*shape: int, dtype: Any = np.float32) -> Array:
+    """An array that starts on a cache line, so that no load of 16 values straddles two."""
     size = math.prod(shape)
-    raw = np.zeros(size + LANES, np.float32)
-    start = -raw.ctypes.data // 4 % LANES
+    raw = np.zeros(size + 64, dtype)
+    start = -raw.ctypes.data % 64 // raw.itemsize
     return raw[start : start + size].reshape(shape)
 
 
@@ -52,34 +54,37 @@ Lanes = LanesType()
 instruction: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
 
 
-def _address(context: Any, builder: Any, signature: Any, args: Any, count: int = LANES) -> Any:
-    """A pointer to `count` floats, at a flat index into a C-ordered float32 array of any shape."""
-    kind = signature.args[0]
-    assert kind.dtype == types.float32 and kind.layout == "C"
-    array = context.make_array(kind)(context, builder, args[0])
-    index = context.cast(builder, args[1], signature.args[1], types.intp)
+def address(context: Any, builder: Any, kind: Any, array: Any, index: Any, pointee: Any) -> Any:
+    """A pointer to a value of the LLVM type `pointee`, at a flat index into a C-ordered array of any shape."""
+    assert kind.layout == "C"
+    array = context.make_array(kind)(context, builder, array)
     if context.enable_boundscheck:
+        count = 8 * context.get_abi_sizeof(pointee) // kind.dtype.bitwidth
         for end in (index, builder.add(index, index.type(count - 1))):
             cgutils.do_boundscheck(context, builder, end, array.nitems)
-    pointer = builder.gep(array.data, [index], inbounds=True)
-    return builder.bitcast(pointer, ir.VectorType(ir.FloatType(), count).as_pointer()) if count > 1 else pointer
+    return builder.bitcast(builder.gep(array.data, [index], inbounds=True), pointee.as_pointer())
 
 
-def _spread(builder: Any, value: Any) -> Any:
-    first = builder.insert_element(VECTOR(ir.Undefined), value, ir.IntType(32)(0))
+def spread(builder: Any, value: Any) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, LANES)(ir.Undefined), value, ir.IntType(32)(0))
     return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+
+
+def _floats(context: Any, builder: Any, signature: Any, args: Any, pointee: Any = VECTOR) -> Any:
+    assert signature.args[0].dtype == types.float32
+    return builder.load(address(context, builder, signature.args[0], *args, pointee), align=4)
 
 
 @instruction
 def load(_: Any, array: Any, index: Any) -> Any:
     """`array.flat[index : index + 16]`."""
-    return Lanes(array, index), lambda c, builder, s, args: builder.load(_address(c, builder, s, args), align=4)
+    return Lanes(array, types.intp), _floats
 
 
 @instruction
 def load_one(_: Any, array: Any, index: Any) -> Any:
     """`array.flat[index]` in every lane."""
-    return Lanes(array, index), lambda c, builder, s, a: _spread(builder, builder.load(_address(c, builder, s, a, 1)))
+    return Lanes(array, types.intp), lambda c, builder, s, a: spread(builder, _floats(c, builder, s, a, ir.FloatType()))
 
 
 @instruction
@@ -92,27 +97,49 @@ def load_square(_: Any, array: Any, index: Any, stride: Any) -> Any:
             return builder.shuffle_vector(a, b, ir.VectorType(ir.IntType(32), size)(list(range(size))))
 
         starts = (builder.add(args[1], builder.mul(args[2], args[2].type(row))) for row in range(4))
-        a, b, c, d = (builder.load(_address(context, builder, signature, (args[0], at), 4), align=4) for at in starts)
+        run = ir.VectorType(ir.FloatType(), 4)
+        a, b, c, d = (_floats(context, builder, signature, (args[0], at), run) for at in starts)
         return joined(joined(a, b), joined(c, d))
 
     return Lanes(array, types.intp, types.intp), emit
 
 
 @instruction
-def store(_: Any, array: Any, index: Any, value: Any) -> Any:
-    """`array.flat[index : index + 16] = value`."""
+def load_word(_: Any, array: Any, index: Any) -> Any:
+    """The four bytes from `array[index]` on, as one number."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        builder.store(args[2], _address(context, builder, signature, args), align=4)
+        return builder.load(address(context, builder, signature.args[0], *args, ir.IntType(32)), align=1)
+
+    return types.uint32(array, types.intp), emit
+
+
+@instruction
+def store(_: Any, array: Any, index: Any, value: Any) -> Any:
+    """`array.flat[index : index + 16] = value`. An int16 array gets it in fixed point."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        value = args[2] if array.dtype == types.float32 else _fixed(builder, args[2])
+        builder.store(value, address(context, builder, signature.args[0], *args[:2], value.type), align=2)
         return context.get_dummy_value()
 
-    return types.none(array, index, value), emit
+    assert array.dtype in (types.float32, types.int16)
+    return types.none(array, types.intp, value), emit
+
+
+def _fixed(builder: Any, value: Any) -> Any:
+    value = builder.fmul(value, VECTOR(float(ONE)))
+    for order, limit in ((">", VECTOR(-float(LARGEST))), ("<", VECTOR(float(LARGEST)))):
+        value = builder.select(builder.fcmp_ordered(order, value, limit), value, limit)
+    # Beside 1.5 * 2 ** 23 a float has no bits for a fraction, so its last ones are the nearest whole number.
+    words = builder.bitcast(builder.fadd(value, VECTOR(1.5 * 2**23)), ir.VectorType(ir.IntType(32), LANES))
+    return builder.trunc(words, ir.VectorType(ir.IntType(16), LANES))
 
 
 @instruction
 def splat(_: Any, value: Any) -> Any:
     """One number in every lane."""
-    return Lanes(types.float32), lambda _c, builder, _s, args: _spread(builder, args[0])
+    return Lanes(types.float32), lambda _c, builder, _s, args: spread(builder, args[0])
 
 
 @instruction
@@ -146,9 +173,9 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         data, word = context.make_array(signature.args[0])(context, builder, args[0]).data, ir.IntType(32)
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
-        address = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
+        place = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
         builder.call(
-            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [address, *map(word, (0, 3, 1))]
+            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [place, *map(word, (0, 3, 1))]
         )
         return context.get_dummy_value()
 

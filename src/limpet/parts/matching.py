@@ -5,11 +5,13 @@ went, how far to trust that, and whether the cell is visible. Weighted least squ
 """
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from limpet.core.frame import Array
+from limpet.parts.alignment import solve
 from limpet.parts.embedding import layer
 from limpet.parts.jit import kernel
 from limpet.parts.lanes import LANES, aligned_zeros, load, load_one, splat, store, total
@@ -21,21 +23,16 @@ PRIOR = np.diag([3.0, 3.0, 5.0, 5.0, 10.0]) + 150 * np.outer([0, 0, 1, -1, 0], [
 
 
 class Match(NamedTuple):
-    """Normal equations for x, y, log width, log height and angle, each as cells moved at the target's radius."""
-
-    precision: Array
-    """(5, 5). Evidence from several templates adds up."""
-    pull: Array
-    """(5,): the precision times the pose."""
-    presence: float
-    """The share of the target that is seen and looks like the template."""
-
-
-def solve_pose(first: Match, second: Match, radius: float) -> tuple[float, float, float, float, float]:
-    """Shift in cells, log zoom, log widening and turn in radians, from two matches and a prior of little change."""
-    pose = np.linalg.solve(first.precision + second.precision + PRIOR, first.pull + second.pull)
-    dx, dy, wider, taller, turn = pose.tolist()
-    return dx, dy, (wider + taller) / 2 / radius, (wider - taller) / 2 / radius, turn / radius
+    dx: float
+    dy: float
+    """The shift in cells."""
+    zoom: float
+    widening: float
+    """Logarithms."""
+    turn: float
+    """In radians."""
+    presences: list[float]
+    """For each template: the share of the target that is seen and looks like it."""
 
 
 def new_template() -> Array:
@@ -46,23 +43,29 @@ class Matcher:
     """The matching network with its buffers."""
 
     def __init__(self) -> None:
-        self._inputs = aligned_zeros(GRID, GRID, 4 * LANES)
+        self._inputs = aligned_zeros(GRID, GRID, 4 * LANES, dtype=np.int16)
         compare = layer("compare", self._inputs, padding=1)
         pool = layer("pool", compare.out, padding=1)
         refine = layer("refine", pool.out)
         self._layers = (compare, pool, refine, layer("verdict", refine.out, relu=False))
 
-    def match(self, template: Array, seen: Array, inside: Array, focus: Array, radius: float, stretch: float) -> Match:
-        """Compare two crops of detail features, (GRID, GRID, 16).
+    def match(
+        self, templates: Sequence[Array], seen: Array, inside: Array, focus: Array, radius: float, stretch: float
+    ) -> Match:
+        """Compare crops of detail features, (GRID, GRID, 16). The templates' votes add up, with a prior of no change.
 
         `inside` is the target's cover of the grid, `focus` the weight of each cell's vote, and `radius` half the
         target's mean side in cells. `stretch` is a cell's width over its height on screen.
         """
-        _compare(template, seen, inside, self._inputs)
-        for step in self._layers:
-            step()
-        precision, pull = np.zeros((5, 5)), np.zeros(5)
-        return Match(precision, pull, _tally(self._layers[-1].out, inside, focus, radius, stretch, precision, pull))
+        precision, pose, presences = PRIOR.copy(), np.zeros(5), []
+        for template in templates:
+            _compare(template, seen, inside, self._inputs)
+            for step in self._layers:
+                step.run()
+            presences.append(_tally(self._layers[-1].out, inside, focus, radius, stretch, precision, pose))
+        solve(precision, pose)
+        dx, dy, wider, taller, turn = pose.tolist()
+        return Match(dx, dy, (wider + taller) / 2 / radius, (wider - taller) / 2 / radius, turn / radius, presences)
 
 
 @kernel
@@ -100,28 +103,38 @@ def similarity(template: Array, seen: Array, inside: Array) -> float:
 @kernel
 def _compare(template: Array, seen: Array, inside: Array, out: Array) -> None:
     """For each cell: its template features, its seen features, its match to 25 neighbours, and the target's cover."""
-    span = 2 * REACH + 1
+    span, costs = 2 * REACH + 1, np.zeros((GRID, 2 * LANES), np.float32)
     for row in range(GRID):
         for column in range(GRID):
-            cell = row * GRID + column
-            wanted = load(template, cell * LANES)
-            store(out, 4 * cell * LANES, wanted)
-            store(out, (4 * cell + 1) * LANES, load(seen, cell * LANES))
-            for y in range(max(row - REACH, 0), min(row + REACH + 1, GRID)):
-                for x in range(max(column - REACH, 0), min(column + REACH + 1, GRID)):
-                    channel = np.uintp(2 * LANES + (y - row + REACH) * span + x - column + REACH)
-                    out[row, column, channel] = total(wanted * load(seen, (y * GRID + x) * LANES))
-            out[row, column, 2 * LANES + span * span] = inside[row, column]
+            wanted = load(template, (row * GRID + column) * LANES)
+            for y in range(span):
+                for x in range(span):
+                    down, across = row + y - REACH, column + x - REACH
+                    there = 0 <= down < GRID and 0 <= across < GRID
+                    cost = total(wanted * load(seen, (down * GRID + across) * LANES)) if there else np.float32(0)
+                    costs[column, y * span + x] = cost
+            costs[column, span * span] = inside[row, column]
+        for column in range(GRID):
+            at = (row * GRID + column) * LANES
+            store(out, 4 * at, load(template, at))
+            store(out, 4 * at + LANES, load(seen, at))
+            store(out, 4 * at + 2 * LANES, load(costs, 2 * column * LANES))
+            store(out, 4 * at + 3 * LANES, load(costs, (2 * column + 1) * LANES))
 
 
 @kernel
 def _tally(
     votes: Array, inside: Array, focus: Array, radius: float, stretch: float, precision: Array, pull: Array
 ) -> float:
-    """Add each cell's shift in x and in y to the normal equations, and return the share of the target that is seen."""
+    """Add each cell's shift in x and in y to the normal equations, and return the share of the target that is seen.
+
+    The unknowns are x, y, log width, log height and angle, each as cells moved at the target's radius.
+    """
     seen, area = 0.0, 0.0
     for row in range(GRID):
         for column in range(GRID):
+            if focus[row, column] == 0:
+                continue
             x, y = (column - (GRID - 1) / 2) / radius, (row - (GRID - 1) / 2) / radius
             for axis, slopes in enumerate(((1.0, x, -y / stretch), (1.0, y, x * stretch))):
                 trust = focus[row, column] * math.exp(min(votes[row, column, 2 + axis], np.float32(8)) - np.float32(2))

@@ -7,6 +7,7 @@ import numpy as np
 from limpet.core.frame import Array
 from limpet.parts.colours import colour_response, count_colours, new_histograms
 from limpet.parts.discriminant import Discriminant
+from limpet.parts.jit import kernel
 from limpet.parts.lanes import aligned_copy
 from limpet.parts.matching import crop, new_template, similarity
 from limpet.parts.view import BORDER, CELLS, MIDDLE, View
@@ -56,15 +57,12 @@ class Memory:
 
     def recognises(self, view: View, place: tuple[float, float], seen: Array, inside: Array) -> float:
         """How much what is at a place is like this memory, by the filter and the template: about 0.8 for its own."""
-        x, y = (min(max(round(value), 1), 2 * MIDDLE - 2) for value in place)
-        peak = float(self.filter.respond(view.identity)[y - 1 : y + 2, x - 1 : x + 2].max()) / self._usual_peak
+        peak = self.filter.best_around(view.identity, *_cell_of(*place)) / self._usual_peak
         return (min(peak, 1.0) + similarity(self.template, seen, inside)) / 2
 
     def blend(self, answers: tuple[Array, Array]) -> Array:
         """One response, which is about 1 on the target."""
-        return answers[0] * np.float32(1 / self._usual_peak) + np.float32(COLOUR) * (
-            answers[1] - np.float32(self._usual_colour)
-        )
+        return _mix(*answers, 1 / self._usual_peak, COLOUR, self._usual_colour)
 
     def learn(
         self,
@@ -76,9 +74,9 @@ class Memory:
         rate: float,
     ) -> None:
         """The target was at `place` of the response, with `shape` as for `crop`."""
-        cell = tuple(min(max(round(value), 1), 2 * MIDDLE - 2) for value in place[::-1])
-        self._usual_peak += USUAL_RATE * (max(float(answers[0][cell]), 0.2) - self._usual_peak)
-        self._usual_colour += USUAL_RATE * (float(answers[1][cell]) - self._usual_colour)
+        x, y = _cell_of(*place)
+        self._usual_peak += USUAL_RATE * (max(answers[0].item(y, x), 0.2) - self._usual_peak)
+        self._usual_colour += USUAL_RATE * (answers[1].item(y, x) - self._usual_colour)
         self.usual_likeness += 2.5 * USUAL_RATE * (likeness - self.usual_likeness)
         self.filter.learn(view.identity, *place, rate, answers[0])
         self._absorb(view, place, shape, TEMPLATE_RATE * rate, COLOUR_RATE * rate)
@@ -92,3 +90,17 @@ class Memory:
         count_colours(
             view.bins, 2 * (x + rim), 2 * (y + rim), 2 * self._cells[0], 2 * self._cells[1], colours, self._histograms
         )
+
+
+def _cell_of(x: float, y: float) -> tuple[int, int]:
+    """The nearest cell of a response that is not on its rim."""
+    return min(max(round(x), 1), 2 * MIDDLE - 2), min(max(round(y), 1), 2 * MIDDLE - 2)
+
+
+@kernel
+def _mix(response: Array, colour: Array, gain: float, weight: float, usual: float) -> Array:
+    mixed = np.empty_like(response)
+    for y in range(len(mixed)):
+        for x in range(mixed.shape[1]):
+            mixed[y, x] = gain * response[y, x] + weight * (colour[y, x] - usual)
+    return mixed

@@ -4,7 +4,7 @@ import numpy as np
 
 from limpet.core.frame import Array, Frame
 from limpet.parts.jit import kernel
-from limpet.parts.lanes import prefetch
+from limpet.parts.lanes import load_word, prefetch
 
 
 def sample(frame: Frame, matrix: Array, out: Array, *, level: float = 0.0, gain: float = 1.0) -> Array:
@@ -47,7 +47,8 @@ def _add_plane(
     skip = max(int(48 / (1 + abs(xx) * step * data.itemsize + 48 * abs(yx))), 1)
     lefts, tops = np.empty(columns, np.int32), np.empty(columns, np.int32)
     across, down = np.empty(columns, np.float32), np.empty(columns, np.float32)
-    taps = np.empty((4, columns), data.dtype)
+    taps, words = np.empty((4, columns), data.dtype), np.empty((4, columns), np.uint32)
+    packed = data.itemsize == 1 and len(to_rgb) == 3
     for row in range(out.shape[1]):
         _place_taps(x0 + xy * row, xx, width, gap_x, lefts, across)
         _place_taps(y0 + yy * row, yx, height, gap_y, tops, down)
@@ -61,8 +62,16 @@ def _add_plane(
                 start = np.float32((_part(offset, colour, len(out)) - level) * gain)
                 for i in range(columns):
                     out[colour, row, i] = start
-        for channel in range(to_rgb.shape[0]):
-            for i in range(columns):
+        # Three bytes of colour come in one fetch. The last starts a byte early, since the data may end with it.
+        for i in range(columns if packed else 0):
+            at = np.uintp(lefts[i])
+            words[0, i], words[1, i] = load_word(data, at), load_word(data, at + right)
+            words[2, i], words[3, i] = load_word(data, at + below), load_word(data, at + below + right - 1) >> 8
+        for channel in range(len(to_rgb)):
+            for tap in range(4 if packed else 0):
+                for i in range(columns):
+                    taps[tap, i] = words[tap, i] >> np.uint32(8 * channel)
+            for i in range(0 if packed else columns):
                 at = np.uintp(lefts[i] + channel)
                 taps[0, i], taps[1, i] = data[at], data[at + right]
                 taps[2, i], taps[3, i] = data[at + below], data[at + below + right]

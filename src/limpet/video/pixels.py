@@ -7,7 +7,7 @@ from typing import Any
 import av
 import numpy as np
 
-from limpet.core.frame import FROM_GREY, FROM_RGB, NO_OFFSET, Array, Frame, Plane, display_levels, to_8_bits
+from limpet.core.frame import NO_OFFSET, Array, Frame, Plane, colour_rows, display_levels, to_8_bits
 from limpet.core.limits import check_picture_size
 
 PLANAR = re.compile(r"(yuv[aj]?4[0-4][0-4]p|gray)(\d+le)?")
@@ -61,10 +61,9 @@ class Wrapper:
 
     def _layout(self, picture: av.VideoFrame) -> tuple[list[tuple[Array, Array]], Array]:
         """Each plane's placement and colour rows, and the colour offset."""
-        name, white = picture.format.name, np.float32(2 ** _bits(picture) - 1)
+        name, white = picture.format.name, 2 ** _bits(picture) - 1
         if not name.startswith("yuv"):
-            to_rgb = FROM_GREY if name.startswith("gray") else FROM_RGB[::-1] if name.startswith("bgr") else FROM_RGB
-            return [(self._placement, to_rgb / white)], NO_OFFSET
+            return [(self._placement, colour_rows(name.startswith("gray"), name.startswith("bgr"), white))], NO_OFFSET
         red, blue = RED_AND_BLUE_IN_LUMA.get(picture.colorspace, BT601)
         green, unit = 1 - red - blue, 2 ** (_bits(picture) - 8)
         rows = np.array([[1, 1, 1], [0, -blue / green, 1], [1, -red / green, 0]]) * [[1], [2 - 2 * blue], [2 - 2 * red]]

@@ -10,10 +10,11 @@ from importlib import resources
 import numpy as np
 
 from limpet.core.frame import Array
-from limpet.parts.convolution import TILE, Convolution
+from limpet.parts.convolution import Convolution
 from limpet.parts.embedding import per_thread
 from limpet.parts.jit import kernel
 from limpet.parts.lanes import LANES, aligned_zeros
+from limpet.parts.products import TILE
 from limpet.video.deinterlacing import motion
 
 STRIP = 36
@@ -48,7 +49,7 @@ class Stack:
 
     def __call__(self) -> Array:
         for step in self._steps:
-            step()
+            step.run()
         return self._steps[-1].out
 
     def over(self, plane: Array) -> Iterator[tuple[slice, Array]]:
