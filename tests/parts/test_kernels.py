@@ -40,7 +40,8 @@ def test_shrinking_keeps_places_and_averages_noise():
 
 
 def test_fixed_point_is_close_to_floats_and_cannot_overflow():
-    source, weights = RANDOM.standard_normal((10, 12, 48), "f4"), RANDOM.normal(0, 0.05, (3, 3, 48, 16))
+    random = np.random.default_rng(1)
+    source, weights = random.standard_normal((10, 12, 48), "f4"), random.normal(0, 0.05, (3, 3, 48, 16))
     weights[..., 0] = 1
     fixed = np.zeros(source.shape, np.int16)
     exact, quick = (Convolution(each, weights, np.ones(16), relu=False) for each in (source, fixed))

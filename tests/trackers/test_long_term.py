@@ -103,13 +103,13 @@ def test_memory_stops_growing(name):
     (scene, frames), tracker, sizes = absence(), limpet.create(name), []
     tracker.init(frames[0], scene.box())
     tracemalloc.start()
-    for _ in range(2):
+    for _ in range(8 if name == "default" else 2):  # which learns from few frames, and so fills its memory late
         for frame in (frames[:25] + frames[14::-1]) * 3 + frames[:15] * 8:
             tracker.update(frame)
         gc.collect()
         sizes.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
-    assert sizes[1] - sizes[0] < 300_000
+    assert sizes[-1] - sizes[-2] < 300_000
 
 
 @pytest.mark.parametrize("name", ["alien", "cmt"])

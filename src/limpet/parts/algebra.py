@@ -36,9 +36,8 @@ def _multiply(left: Array, right: Array) -> Array:
                 row = min(tile, rows - TILE)
                 sums = new_tile()
                 for k in range(inner):
-                    sums = add_scaled(
-                        sums, right, (matrix * inner + k) * columns + column, left, row * inner + k, inner
-                    )
+                    at = (matrix * inner + k) * columns + column
+                    sums = add_scaled(sums, right, at, left, row * inner + k, inner)
                 for n in range(TILE):
                     store(out, (matrix * rows + row + n) * columns + column, sums[n])
     return out

@@ -22,6 +22,8 @@ SPREAD = 0.9
 """The deviation of a target's step from one frame to the next, in target sizes."""
 SAMPLES, SAMPLE_EVERY = 12, 10
 """Old views that the filter rehearses, and the lessons between additions to them."""
+MIRROR_EVERY, MIRROR_RATE, FIRST_MIRROR_RATE = 10, 0.2, 0.5
+"""Lessons between those on the target's mirror image; their rate; and that of the one on the mark's."""
 MEMORIES, MEMORY_EVERY, SURE = 10, 20, 0.7
 """Earlier memories, the lessons between additions to them, and the confidence that an addition needs."""
 ZOOM_GAIN, WIDENING_GAIN, TURN_GAIN = 0.6, 0.4, 0.7
@@ -31,6 +33,8 @@ CENTRING, DISTINCT = 7.0, 0.45
 FAMILIAR, PEDIGREE = 0.48, 0.3
 """Recognition by the marked memory: from which the target is not strange at all, and under which it may have been
 exchanged for something else, so that no memory of it is kept."""
+ITSELF, OUTDONE = 0.62, 0.2
+"""That from which something is the target for certain, and by which it has to beat what is held."""
 ALIEN, KIN = 0.17, 0.46
 """Recognition by the best of the earlier memories at which confidence is capped at 0, and at 1."""
 PEDIGREE_RATE, SLIDING = 0.02, 0.1
@@ -64,18 +68,22 @@ class Sighting(NamedTuple):
 
 
 class Appearance:
-    """A working memory that learns on every frame, and copies of it from moments when it was sure.
+    """A working memory that learns from every look, and copies of it from moments when it was sure.
 
     A working memory can be led astray, by an occluder above all; the copies notice that, and find the target again.
     """
+
+    latest: Sighting
 
     def __init__(self, frame: Frame, window: Window) -> None:
         self._viewer = Viewer(frame, window)
         self._cells, self.reach = self._viewer.cells, self._viewer.reach
         view = self._viewer.view(frame, window)
         self._working = Memory(view, self._cells)
-        self._earlier = [self._working.copy()]
         self._samples = [(aligned_copy(view.identity), float(MIDDLE), float(MIDDLE))]
+        self._learn_mirrored(frame, window, FIRST_MIRROR_RATE)
+        self._working.filter.learn(*self._samples[0], 0.3)
+        self._earlier = [self._working.copy()]
         self._lessons, self._random, self._seen = 0, random.Random(0), new_template()
         self._inside = box_cover(self._cells, GRID, GRID)
         self._focus = box_cover((self._cells[0] + 1, self._cells[1] + 1), GRID, GRID)
@@ -90,6 +98,11 @@ class Appearance:
     def astray(self) -> bool:
         """Whether what is held has lately been so unlike the mark that the target is worth seeking elsewhere."""
         return self._pedigree < PEDIGREE
+
+    @property
+    def itself(self) -> bool:
+        """Whether it has lately been so like the mark that it cannot be anything else."""
+        return self._pedigree > ITSELF
 
     @property
     def strangeness(self) -> float:
@@ -110,6 +123,19 @@ class Appearance:
         if not self.astray:
             self._pace += 0.05 * (min(math.dist(sighting.place, (MIDDLE, MIDDLE)) / SIDE, 0.15) - self._pace)
         return min(max((self._kin - ALIEN) / (KIN - ALIEN), DOUBTED * (self._pace > BRISK), 0.0), 1.0)
+
+    def rival(self, frame: Frame, window: Window) -> Sighting | None:
+        """What is near a window, if it is like the mark, and far more so than what is held."""
+        marked, latest = self._earlier[0], self.latest
+        seen, self.latest = self.look(frame, window, marked), latest
+        pedigree = marked.recognises(seen.view, seen.place, self._seen, self._inside)
+        return seen if pedigree > max(self._pedigree + OUTDONE, ITSELF) else None
+
+    def disown(self) -> None:
+        """What is held is not the target, and the memories since the mark may not be of it either."""
+        self._pedigree = self._kin = ALIEN
+        for memory in self._earlier[1:]:
+            memory.vouched = False
 
     def look(self, frame: Frame, window: Window, memory: Memory | None = None) -> Sighting:
         """Judge the best candidate near the window's centre, by the working memory unless another is given."""
@@ -157,6 +183,15 @@ class Appearance:
             memory = working.copy()
             memory.vouched = self._pedigree > max(self._usual_pedigree - SLIDING, VOUCHED)
             self._remember(memory)
+
+    def practise(self, frame: Frame, window: Window) -> None:
+        """After a lesson. This may take a view, and so ends the life of any other."""
+        if self._lessons % MIRROR_EVERY == 3 and self.latest.confidence > SURE:
+            self._learn_mirrored(frame, window, MIRROR_RATE)
+
+    def _learn_mirrored(self, frame: Frame, window: Window, rate: float) -> None:
+        """What a target shares with its mirror image is what best survives a change of pose."""
+        self._working.filter.learn(self._viewer.view(frame, window.reshaped(-1, 1)).identity, MIDDLE, MIDDLE, rate)
 
     def _remember(self, memory: Memory) -> None:
         """The marked memory stays for ever. Of the rest, the older of the two that are most alike makes room."""

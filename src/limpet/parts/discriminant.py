@@ -57,10 +57,9 @@ class Discriminant:
     def learn(self, features: Array, x: float, y: float, rate: float = 1.0, response: Array | None = None) -> None:
         """Go `rate` of the best step on a sample with the target at (x, y) of its response, if that is known."""
         response = self.respond(features) if response is None else response
-        error = _descent(
-            features, response, float(x), float(y), self._sigma, self._support, self._border, self._direction
-        )
-        _advance(self.weights, self._direction, _correlate(features, self._direction, self._border), error, rate)
+        direction, border = self._direction, self._border
+        error = _descent(features, response, float(x), float(y), self._sigma, self._support, border, direction)
+        _advance(self.weights, direction, _correlate(features, direction, border), error, rate)
 
 
 @kernel

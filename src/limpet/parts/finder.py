@@ -26,7 +26,8 @@ LEAST = 0.25
 SWEPT, TURN_EVERY = 3, 3
 """Places of the sweep between two of the scout's scans, and scans between two tries at other angles."""
 FIRST_SURVEY, SURVEY_EVERY = 24, 30
-"""Windows around the mark that are checked for look-alikes at once, and frames between later ones."""
+"""Windows around the mark that are checked for look-alikes at once, and lessons between later ones."""
+HOME_EVERY = 4
 
 
 class _Chase(NamedTuple):
@@ -44,7 +45,7 @@ class Finder:
     def __init__(self, appearance: Appearance, frame: Frame, window: Window, looks: int) -> None:
         self._appearance, self._looks, self.reach = appearance, looks, appearance.reach
         self._scout, self._target = Scout(frame, window), window
-        self._decoys = Decoys()
+        self._decoys, self._home = Decoys(), window
         self._near_miss: tuple[Window, int] | None = None
         self._chase: _Chase | None = None
         self._lead: tuple[float, Window | None] = 0.0, None
@@ -85,6 +86,10 @@ class Finder:
     def learn(self, frame: Frame, window: Window) -> None:
         """This may take a view, and so ends the life of any other."""
         self._target, self._frames = window, self._frames + 1
+        if self._appearance.itself:
+            self._home = window
+        elif self._appearance.strangeness and self._frames % HOME_EVERY == 0:
+            self._look_home(frame)
         if self._appearance.astray:
             return
         if self._plan:
@@ -93,6 +98,13 @@ class Finder:
             self._scout.remember(frame, window)
         if self._chase or self._frames % SURVEY_EVERY == 0:
             self._survey(frame)
+
+    def _look_home(self, frame: Frame) -> None:
+        """An occluder may have carried the box away, and left the target where it was last itself."""
+        rival = self._appearance.rival(frame, self._home)
+        if rival and not self._target.holds(*rival.window[:2]) and not self._decoys.include(rival):
+            self._appearance.disown()
+            self._near_miss = rival.window, WATCHED - 1
 
     def _planned(self) -> Iterator[Window | None]:
         """The scout's suggestions, in turn with the sweep's places. None is a look that the scout has used.

@@ -72,7 +72,7 @@ def spread(builder: Any, value: Any) -> Any:
 
 def _floats(context: Any, builder: Any, signature: Any, args: Any, pointee: Any = VECTOR) -> Any:
     assert signature.args[0].dtype == types.float32
-    return builder.load(address(context, builder, signature.args[0], *args, pointee), align=4)
+    return builder.load(address(context, builder, signature.args[0], args[0], args[1], pointee), align=4)
 
 
 @instruction
@@ -109,7 +109,7 @@ def load_word(_: Any, array: Any, index: Any) -> Any:
     """The four bytes from `array[index]` on, as one number."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(address(context, builder, signature.args[0], *args, ir.IntType(32)), align=1)
+        return builder.load(address(context, builder, signature.args[0], args[0], args[1], ir.IntType(32)), align=1)
 
     return types.uint32(array, types.intp), emit
 
@@ -120,7 +120,7 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         value = args[2] if array.dtype == types.float32 else _fixed(builder, args[2])
-        builder.store(value, address(context, builder, signature.args[0], *args[:2], value.type), align=2)
+        builder.store(value, address(context, builder, signature.args[0], args[0], args[1], value.type), align=2)
         return context.get_dummy_value()
 
     assert array.dtype in (types.float32, types.int16)

@@ -47,7 +47,7 @@ def add_scaled(_: Any, tile: Any, weights: Any, index: Any, source: Any, at: Any
 def add_products(_: Any, tile: Any, weights: Any, index: Any, source: Any, at: Any, step: Any) -> Any:
     """As `add_scaled` for float32, but lane by lane, with the 16 values from each place in the source."""
     signature = Tile(tile, weights, types.intp, source, types.intp, types.intp)
-    return signature, lambda *given: _add(*given, VECTOR, VECTOR, _add_floats)
+    return signature, lambda context, builder, s, args: _add(context, builder, s, args, VECTOR, VECTOR, _add_floats)
 
 
 @instruction

@@ -52,14 +52,14 @@ def flow_both_ways(before: Array, after: Array, starts: Array, guesses: Array, s
     """Where (points, 2) `starts` in one pyramid are in another; the windows' correlations; and how far tracking back
     misses each start (Kalal et al., ICPR 2010). Places are column and row on the finest level."""
     assert before.shape == after.shape and starts.shape == guesses.shape and side % BLOCK == 0
-    ends, correlations = _flow(before, after, starts, guesses, side)
+    ends, correlations = flow(before, after, starts, guesses, side)
     # The way back starts as far off as the way there did, so that it is a test.
-    misses = _flow(after, before, ends, starts + (ends - guesses), side)[0] - starts
+    misses = flow(after, before, ends, starts + (ends - guesses), side)[0] - starts
     return ends, correlations, np.hypot(misses[:, 0], misses[:, 1])
 
 
 @kernel
-def _flow(before: Array, after: Array, starts: Array, guesses: Array, side: int) -> tuple[Array, Array]:
+def flow(before: Array, after: Array, starts: Array, guesses: Array, side: int) -> tuple[Array, Array]:
     """Gauss-Newton on each level in turn. A difference of brightness between the windows is taken out."""
     levels, rim, count = len(before), side // 2 + 2, np.float32(side * side)
     ends, correlations = guesses.copy(), np.zeros(len(starts))

@@ -23,6 +23,11 @@ class Whereabouts:
         self._velocity = 0j if jumped else self._velocity + SMOOTHING * (step - self._velocity)
         self.last, self.expected, self.missed = window, window, 0
 
+    @property
+    def next(self) -> Window:
+        """Where it will be on the next frame, if it goes on as it has."""
+        return self.last.at(self.last.x + self._velocity.real, self.last.y + self._velocity.imag)
+
     def miss(self, width: int, height: int) -> None:
         self.missed, self._velocity = self.missed + 1, DRAG * self._velocity
         x, y = self.expected.x + self._velocity.real, self.expected.y + self._velocity.imag

@@ -98,14 +98,24 @@ class Composition:
             window = self._short.learn(frame, seen.window) or seen.window
             if seen.score >= rule.teach:
                 self._detector.learn(frame, window)
-            self._guess = window.kept_in(frame.width, frame.height)
-            whereabouts.held(self._guess)
+            self.carry(frame, window)
         else:
             whereabouts.miss(frame.width, frame.height)
             if seen.score > rule.follow:
                 likely = seen.window if seen.score > LIKELY else self._guess.at(*seen.window[:2])
                 self._guess = likely.kept_in(frame.width, frame.height)
         return Guess(self._guess, seen.score), held
+
+    @property
+    def expected(self) -> Window:
+        """Where a held target will be on the next frame."""
+        return self._whereabouts.next
+
+    def carry(self, frame: Frame, window: Window) -> Window:
+        """Hold the target in a window that is known by other means, in place of a step."""
+        self._guess = window.kept_in(frame.width, frame.height)
+        self._whereabouts.held(self._guess)
+        return self._guess
 
     def _needed(self, window: Window) -> float:
         """To resume: the less plausible a place, the more confidence."""
