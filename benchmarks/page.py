@@ -51,10 +51,10 @@ MEASURE = """async () => {
 }"""
 
 
-def main():
+def report(video):
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        words = ["-m", "limpet", "view", sys.argv[1], "--no-browser", "--project", f"{folder}/a.limpet.json"]
+        words = ["-m", "limpet", "view", video, "--no-browser", "--project", f"{folder}/a.limpet.json"]
         began = time.perf_counter()
         with subprocess.Popen([sys.executable, *words], stdout=subprocess.PIPE, text=True) as server:
             try:
@@ -68,4 +68,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    report(sys.argv[1])

@@ -8,8 +8,10 @@ from fractions import Fraction
 import av
 import numpy as np
 from PIL import Image
+from scipy.spatial.transform import Rotation
 
 from limpet import Status, Tracks
+from limpet.cameras import Camera
 from limpet.scenes import Actor, Scene, card, poses, texture
 from limpet.tracks.meta import Meta
 from limpet.tracks.rows import CODES, POSE, ROW
@@ -118,3 +120,21 @@ def viewing(*words):
             yield process, process.stdout.readline().strip()
         finally:
             process.kill()
+
+
+MATRIX = np.array([[640, 0, 320], [0, 640, 240], [0, 0, 1.0]])
+RIG = [
+    Camera(name, (640, 480), MATRIX, np.r_[-0.2, 0.05, 0, 0, 0], turn.as_matrix(), np.r_[0, 0, 900.0])
+    for name, turn in zip("abc", Rotation.from_euler("xy", [(0, 0), (10, 50), (-45, -20)], degrees=True), strict=True)
+]
+
+
+def wander(times):
+    hertz, phases = np.random.default_rng(1).uniform(0, [[[2]], [[6]]], (2, 3, 12))
+    return 25 * np.sin(2 * np.pi * hertz * times[:, None, None] + phases).sum(2)
+
+
+def film(camera, path, rate, seconds, start=0.0, noise=0.03):
+    times = np.arange(round(rate * seconds)) / rate
+    pixels = camera.project(path(times + start))
+    return table_of(times, tip=(pixels + np.random.default_rng(rate).normal(0, noise, pixels.shape)).T)

@@ -3,36 +3,19 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import command, encode, table_of
+from helpers import RIG, command, encode, film, wander
 from scipy.spatial.transform import Rotation
 
 import limpet
-from limpet.cameras import Camera, offset_by_flash, offset_by_tracks, save_cameras, triangulate
+from limpet.cameras import offset_by_flash, offset_by_tracks, save_cameras, triangulate
 from limpet.cameras.camera import intersect
 from limpet.tracks.paths import Paths
 
-SIZE = table_of(np.arange(2.0), a=(np.zeros(2), np.zeros(2))).meta
-MATRIX = np.array([[SIZE.width, 0, SIZE.width / 2], [0, SIZE.width, SIZE.height / 2], [0, 0, 1.0]])
-RIG = [
-    Camera(name, (SIZE.width, SIZE.height), MATRIX, np.r_[-0.2, 0.05, 0, 0, 0], turn.as_matrix(), np.r_[0, 0, 900.0])
-    for name, turn in zip("abc", Rotation.from_euler("xy", [(0, 0), (10, 50), (-45, -20)], degrees=True), strict=True)
-]
 A, B, C = RIG
-
-
-def wander(times):
-    hertz, phases = np.random.default_rng(1).uniform(0, [[[2]], [[6]]], (2, 3, 12))
-    return 25 * np.sin(2 * np.pi * hertz * times[:, None, None] + phases).sum(2)
 
 
 def circle(times):
     return 100 * np.c_[np.cos(2 * np.pi * times), np.sin(2 * np.pi * times), np.sin(4 * np.pi * times)]
-
-
-def film(camera, path, rate, seconds, start=0.0, noise=0.03):
-    times = np.arange(round(rate * seconds)) / rate
-    pixels = camera.project(path(times + start))
-    return table_of(times, tip=(pixels + np.random.default_rng(rate).normal(0, noise, pixels.shape)).T)
 
 
 def miss(table, path):

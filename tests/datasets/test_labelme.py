@@ -61,7 +61,10 @@ def test_as_marks_and_as_sparse_truth(clip, tmp_path):
         (lambda folder: label(folder, "crop9", (5, 5), size=(100, 100)), "is for a picture of 100x100"),
         (lambda folder: label(folder, "again5", (5, 5)), "Several files"),
         (lambda folder: label(folder, "still", (5, 5)), "has no frame number"),
-        (lambda folder: (folder / "7.json").write_text('{"imagePath": "7.png", "sha'), "7.json is not a labelme file"),
+        (
+            lambda folder: (folder / "7.json").write_text('{"imagePath": "7.png", "sha'),
+            "7.json cannot be read",
+        ),
     ],
 )
 def test_a_bad_file_is_named(clip, spoil, problem):

@@ -14,7 +14,7 @@ from scipy.spatial.transform import Rotation
 from limpet.cameras.camera import Camera
 from limpet.core.errors import LimpetError
 from limpet.core.extras import opencv
-from limpet.core.files import read_text, replacing
+from limpet.core.files import parsing, read_text, replacing
 from limpet.datasets.text import Lines
 
 
@@ -22,14 +22,11 @@ def load_cameras(path: str | os.PathLike[str]) -> list[Camera]:
     """In the file's order. Where it has no names, they are 1, 2 and so on."""
     path = Path(path)
     reader = {".toml": _from_toml, ".yml": _from_yaml, ".yaml": _from_yaml, ".xml": _from_yaml}.get(path.suffix.lower())
-    try:
+    with parsing(path, "a calibration", "check the file"):
         cameras = (reader or _from_dlt)(path)
         if not cameras:
             raise ValueError("it holds no camera")
         return cameras
-    except (KeyError, ValueError, TypeError, AttributeError, SystemError) as error:
-        problem = f"it has no {error}" if isinstance(error, KeyError) else error
-        raise LimpetError(f"{path} cannot be read as a calibration ({problem}); check the file.") from None
 
 
 def save_cameras(cameras: Sequence[Camera], path: str | os.PathLike[str], **metadata: Any) -> None:

@@ -67,6 +67,6 @@ def main() -> None:
     show_library_messages()
     try:
         app(prog_name="limpet")
-    except LimpetError as error:
+    except (LimpetError, OSError) as error:
         say(str(error), *getattr(error, "__notes__", ()))
         sys.exit(1)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from limpet.core.errors import LimpetError
 
@@ -16,6 +17,23 @@ def read_text(path: Path, most: int = -1) -> str:
         raise LimpetError(f"{path} cannot be read ({error.strerror}); check the path.") from None
     except UnicodeDecodeError:
         raise LimpetError(f'{path} is not UTF-8 text; save it as "CSV UTF-8".') from None
+
+
+@contextmanager
+def parsing(path: Path, kind: str, remedy: str, error_type: type[LimpetError] = LimpetError) -> Iterator[None]:
+    """Turn a failure to make sense of a file into a sentence. On a damaged one, libraries raise errors of any kind."""
+    try:
+        yield
+    except LimpetError:
+        raise
+    except Exception as error:
+        cause = f"it has no {error}" if isinstance(error, KeyError) else " ".join(str(error).split())[:150]
+        raise error_type(f"{path} cannot be read as {kind} ({cause or type(error).__name__}); {remedy}.") from None
+
+
+def check_format(path: Path, stored: Any, known: int) -> None:
+    if stored > known:
+        raise LimpetError(f"{path} was written by a newer limpet; upgrade limpet to read it.")
 
 
 def make_folder(path: Path) -> None:

@@ -120,9 +120,8 @@ class Frame:
 @functools.cache
 def colour_rows(grey: bool, bgr: bool, white: int) -> Array:
     """`Plane.to_rgb` for grey or packed samples."""
-    return (np.ones((1, 3), np.float32) if grey else np.eye(3, dtype=np.float32)[:: -1 if bgr else 1]) / np.float32(
-        white
-    )
+    rows = np.ones((1, 3)) if grey else np.eye(3)[:: -1 if bgr else 1]
+    return (rows / white).astype(np.float32)
 
 
 def display_levels(pixels: Array) -> tuple[float, float]:

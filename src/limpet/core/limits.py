@@ -2,12 +2,13 @@
 
 import os
 
-from limpet.core.errors import SourceError
+from limpet.core.errors import LimpetError, SourceError
 
 MIN_PICTURE_SIDE = 8
 MAX_PICTURE_SIDE = 16384
 MIN_BOX_SIDE = 2
 MAX_TARGETS = 2000
+MAX_GRID = 10**8
 
 
 def cores() -> int:
@@ -15,6 +16,15 @@ def cores() -> int:
     count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     wanted = os.environ.get("LIMPET_THREADS", "")
     return max(min(count, int(wanted)), 1) if wanted.isdecimal() else count
+
+
+def check_grid(last_frame: int, targets: int) -> None:
+    """For formats that have a place for every target on every frame from 0."""
+    if (int(last_frame) + 1) * targets > MAX_GRID:
+        raise LimpetError(
+            f"This format needs {targets} targets on every frame up to {last_frame}, over the limit of {MAX_GRID:,} "
+            "places; check the frame numbers, or export fewer targets."
+        )
 
 
 def check_picture_size(width: int, height: int) -> None:

@@ -14,7 +14,7 @@ import numpy as np
 from PIL import Image
 
 from limpet.core.errors import MarkError, NoSuchFrameError
-from limpet.core.files import read_text
+from limpet.core.files import parsing, read_text
 from limpet.core.frame import Array
 from limpet.core.shapes import Box, Mark, Point, Shape
 from limpet.video.source import Source, Video, as_video
@@ -82,7 +82,7 @@ def load_marks(path: str | os.PathLike[str], source: Source, *, frame: int | Non
 
 
 def _read(path: Path) -> _Labelled:
-    try:
+    with parsing(path, "a labelme file", "save it from labelme again", MarkError):
         stored: dict[str, Any] = json.loads(read_text(path))
         shapes, seen = [], Counter[str]()
         for shape in stored["shapes"]:
@@ -96,8 +96,6 @@ def _read(path: Path) -> _Labelled:
         image = path.parent / PureWindowsPath(stored["imagePath"]).as_posix()
         size = max(int(stored["imageWidth"]), 1), max(int(stored["imageHeight"]), 1)
         return _Labelled(path, image, size, base64.b64decode(stored.get("imageData") or ""), shapes)
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise MarkError(f"{path} is not a labelme file ({error!r}); save it from labelme again.") from None
 
 
 def _shapes(kind: str, corners: Array, zoom: Array) -> list[tuple[str, Shape]]:

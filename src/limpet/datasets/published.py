@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from limpet.core.errors import LimpetError
-from limpet.core.files import read_text
+from limpet.core.files import parsing, read_text
 from limpet.core.frame import Array
 from limpet.core.masks import Mask
 from limpet.datasets.clip import Clip
@@ -111,14 +111,10 @@ def davis(root: Path) -> Iterator[Clip]:
         files = [folder / f"{image.stem}.png" for image in list_images(source)]
         masks: dict[int, dict[int, Region]] = {}
         for frame, file in enumerate(files):
-            try:
-                labels = (
-                    np.atleast_3d(np.asarray(Image.open(file)))[..., 0].astype(np.uint8)
-                    if file.exists()
-                    else np.zeros(0, "u1")
-                )
-            except OSError as error:
-                raise LimpetError(f"{file} cannot be read as a mask ({error}); replace it.") from None
+            if not file.exists():
+                continue
+            with parsing(file, "a mask", "replace it"):
+                labels = np.atleast_3d(np.asarray(Image.open(file)))[..., 0].astype(np.uint8)
             for label in np.unique(labels[labels > 0]).tolist():
                 masks.setdefault(label, {})[frame] = Mask.of(labels == label)
         targets = {

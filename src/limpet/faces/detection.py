@@ -11,9 +11,9 @@ from limpet.core.extras import opencv
 from limpet.core.frame import Array, Frame
 from limpet.core.models import model_file
 from limpet.core.shapes import Box
+from limpet.core.workspaces import per_thread
 from limpet.faces import ert
 from limpet.faces.geometry import BOX, EYES, MIDDLE, OF_68, as_places, as_points, face_patch, pose_of
-from limpet.parts.embedding import per_thread
 
 LEAST_SCORE, LONGEST_SIDE, STRIDE = 0.7, 960, 32
 """A larger picture is shrunk to this side for YuNet, which wants sides that are multiples of its stride."""

@@ -6,15 +6,13 @@ its trees compares some of them and adds a small step. Shapes are (points, 2), w
 
 import functools
 import os
-import zipfile
 from importlib import resources
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from limpet.core.errors import LimpetError
-from limpet.core.files import replacing
+from limpet.core.files import check_format, parsing, replacing
 from limpet.core.frame import Array
 from limpet.parts.jit import kernel
 
@@ -69,10 +67,8 @@ class ERT(NamedTuple):
 def load(path: str | os.PathLike[str] | None = None) -> ERT:
     """A model from `limpet faces train`, or one of dlib's `.dat` predictors. By default, limpet's own."""
     path = Path(path or str(resources.files("limpet.faces") / "weights" / "five.npz"))
-    try:
+    with parsing(path, "a landmark model", "check the file"):
         return _load(path.absolute(), path.stat().st_mtime_ns)
-    except (OSError, ValueError, KeyError, IndexError, EOFError, TypeError, zipfile.BadZipFile) as error:
-        raise LimpetError(f"{path} cannot be read as a landmark model ({error}); check the file.") from None
 
 
 @functools.lru_cache(2)
@@ -82,8 +78,7 @@ def _load(path: Path, _: int) -> ERT:
 
         return ERT.checked(*read_predictor(path), own=False)
     with np.load(path) as stored:
-        if stored["format"] > FORMAT:
-            raise LimpetError(f"{path} was written by a newer limpet; upgrade limpet to read it.")
+        check_format(path, stored["format"], FORMAT)
         parts = [stored[name] for name in ERT._fields[:5]]
         return ERT.checked(*parts, stored["leaves"] * stored["steps"], own=True)
 

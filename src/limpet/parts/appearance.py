@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from limpet.core.frame import Array, Frame
+from limpet.core.workspaces import per_thread
 from limpet.parts.colours import colour_slope
 from limpet.parts.discriminant import box_cover
-from limpet.parts.embedding import per_thread
 from limpet.parts.lanes import aligned_copy
 from limpet.parts.matching import GRID, Matcher, crop, new_template, similarity
 from limpet.parts.memory import Memory

@@ -6,7 +6,7 @@ Colour says little about where exactly a target is, but it survives any change o
 import numpy as np
 
 from limpet.core.frame import Array
-from limpet.parts.jit import inlined, kernel
+from limpet.parts.jit import kernel
 
 BINS = 12
 """Along each of brightness and two hues."""
@@ -20,21 +20,12 @@ def new_histograms() -> Array:
 @kernel
 def bin_colours(patch: Array, gain: float, offset: float, first: int, step: int, out: Array) -> None:
     """The bin of each `step`-th pixel of a (3, rows, columns) patch whose `value * gain + offset` runs from 0 to 1."""
-    if step == 2:  # a step that is a constant lets the loop vectorise
-        _bin_colours(patch, gain, offset, first, 2, out)
-    else:
-        _bin_colours(patch, gain, offset, first, step, out)
-
-
-@inlined
-def _bin_colours(patch: Array, gain: float, offset: float, first: int, step: int, out: Array) -> None:
     zero, top, scale, shift = np.float32(0), np.float32(BINS - 1), np.float32(gain), np.float32(offset)
     middle = np.float32(BINS / 2 + 0.5)
     for y in range(out.shape[0]):
-        row = step * y + first
-        reds, greens, blues = patch[0, row, first:], patch[1, row, first:], patch[2, row, first:]
+        reds, greens, blues = patch[0, step * y + first], patch[1, step * y + first], patch[2, step * y + first]
         for x in range(out.shape[1]):
-            at = np.uintp(step * x)
+            at = np.uintp(step * x + first)
             red, green, blue = reds[at] * scale + shift, greens[at] * scale + shift, blues[at] * scale + shift
             grey = (red + green + blue) * np.float32(1 / 3)
             vivid = np.float32(17) / (abs(grey) + np.float32(0.25))

@@ -30,7 +30,7 @@ def cut_out(frame: Frame, x: float, y: float, reach_x: float, reach_y: float, sp
     """All within reach of (x, y), with a rim for interpolation, averaged in blocks of up to `spacing` pixels a side."""
     if not math.isfinite(x + y + reach_x + reach_y + spacing):
         raise ValueError("A cut-out needs a finite place and size.")
-    return Cutout(*_cut_out(*frame.planes[0], x, y, reach_x, reach_y, spacing))
+    return Cutout(*_cut_out(*frame.planes[0], float(x), float(y), float(reach_x), float(reach_y), float(spacing)))
 
 
 @kernel
@@ -49,8 +49,9 @@ def _cut_out(
     spacing: float,
 ) -> tuple[Array, Array]:
     moved = np.empty((2, 3))
-    left, columns, wide = _span(placement, 0, x, y, reach_x, reach_y, spacing, moved)
-    top, rows, tall = _span(placement, 1, x, y, reach_x, reach_y, spacing, moved)
+    across, down = np.int64(0), np.int64(1)  # plain numbers would each be compiled in
+    left, columns, wide = _span(placement, across, x, y, reach_x, reach_y, spacing, moved)
+    top, rows, tall = _span(placement, down, x, y, reach_x, reach_y, spacing, moved)
     pixels = np.empty((rows, columns), np.float32)
     first = min(max(-(left // wide), 0), columns)
     last = max(min((width - left) // wide, columns), first)
@@ -94,7 +95,7 @@ def _cut_out(
 
 @kernel
 def _span(
-    placement: Array, axis: int, x: float, y: float, reach_x: float, reach_y: float, spacing: float, moved: Array
+    placement: Array, axis: np.int64, x: float, y: float, reach_x: float, reach_y: float, spacing: float, moved: Array
 ) -> tuple[int, int, int]:
     """Along one axis of the plane: the first sample, the number of blocks and their size. Fills that row of `moved`."""
     per_x, per_y = placement[axis, 0], placement[axis, 1]

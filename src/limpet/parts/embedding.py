@@ -4,10 +4,9 @@
 """
 
 import functools
-import threading
 from collections.abc import Callable
 from importlib import resources
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -18,17 +17,6 @@ from limpet.parts.lanes import aligned_zeros
 CELL = 4
 MARGIN = 4
 """Cells of zeros around the feature maps, so that a filter may hang over the patch's edge."""
-
-Workspace = TypeVar("Workspace")
-_workspaces = threading.local()
-
-
-def per_thread(kind: Callable[..., Workspace], *arguments: int | str) -> Workspace:
-    """This thread's one `kind(*arguments)`. Trackers share these buffers, which keeps them small and the cache warm."""
-    made: dict[Any, Workspace] = _workspaces.__dict__.setdefault("made", {})
-    if (kind, arguments) not in made:
-        made[kind, arguments] = kind(*arguments)
-    return made[kind, arguments]
 
 
 @functools.cache

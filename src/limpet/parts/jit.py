@@ -2,10 +2,11 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
+from numba.core import caching, event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -30,16 +31,24 @@ class _Announcer(event.Listener):  # type: ignore[misc]
 event.register("numba:compile", _Announcer())
 
 
+class _Cache(caching.FunctionCache):  # type: ignore[misc]
+    """What `cache=True` gives, but that a full disk does not stop the run."""
+
+    def save_overload(self, *entry: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(*entry)
+
+
 def kernel(function: Function, **options: Any) -> Function:
     """Compile on first use, and keep the result on disk if any place is writable.
 
     Kernels check no bounds, so their callers validate. The cache does not notice an edit to a callee in another
     file: keep calls between kernels within one file, and empty `__pycache__` after editing `lanes.py`.
     """
-    try:
-        return cast(Function, numba.njit(cache=True, no_cfunc_wrapper=True, **OPTIONS | options)(function))
-    except RuntimeError:
-        return cast(Function, numba.njit(**OPTIONS | options)(function))
+    compiled = numba.njit(no_cfunc_wrapper=True, **OPTIONS | options)(function)
+    with suppress(RuntimeError):  # no place is writable
+        compiled._cache = _Cache(function)
+    return cast(Function, compiled)
 
 
 def inlined(function: Function) -> Function:

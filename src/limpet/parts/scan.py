@@ -4,6 +4,7 @@ import numpy as np
 
 from limpet.core.frame import Array, Frame
 from limpet.parts.jit import kernel
+from limpet.parts.lanes import LANES, load, splat, store
 from limpet.parts.outline import Inside
 from limpet.parts.sampling import sample
 from limpet.parts.warps import patch_matrix
@@ -51,17 +52,26 @@ class Scanner:
 def _costs(region: Array, patch: Array, weights: Array) -> Array:
     """The weighted squared difference at each place. Most of a change in mean brightness is forgiven."""
     size, side = patch.shape[1], region.shape[1]
-    places, flat = side - size + 1, region.reshape(3, side * side)
+    places = side - size + 1
+    squares, sums = np.empty(places * side, np.float32), np.empty(places * side, np.float32)
     length = (places - 1) * side + places
-    squares, sums = np.zeros(places * side, np.float32), np.zeros(places * side, np.float32)
-    for colour in range(3):
-        for y in range(size):
-            for x in range(size):
-                weight, value, seen = weights[y, x], patch[colour, y, x], flat[colour, y * side + x :]
-                for i in range(length if weight > 0 else 0):
-                    gap = seen[i] - value
-                    sums[i] += weight * gap
-                    squares[i] += weight * gap * gap
+    # Rows of places are taken as one long line, in two runs of 16 at a time.
+    for block in range(0, length, 2 * LANES):
+        start = min(block, length - 2 * LANES)
+        first_sum = second_sum = first_square = second_square = splat(0.0)
+        for colour in range(3):
+            for y in range(size):
+                for x in range(size):
+                    weight, value = splat(weights[y, x]), splat(patch[colour, y, x])
+                    at = (colour * side + y) * side + x + start
+                    first, second = load(region, at) - value, load(region, at + LANES) - value
+                    first_sum, second_sum = first_sum + weight * first, second_sum + weight * second
+                    first_square += weight * first * first
+                    second_square += weight * second * second
+        store(sums, start, first_sum)
+        store(sums, start + LANES, second_sum)
+        store(squares, start, first_square)
+        store(squares, start + LANES, second_square)
     costs, middle = np.empty((places, places), np.float32), (places - 1) / 2
     for y in range(places):
         for x in range(places):

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from limpet.core.frame import Array, Frame
+from limpet.core.workspaces import per_thread
 from limpet.parts.colours import bin_colours
-from limpet.parts.embedding import CELL, MARGIN, Embedding, per_thread
+from limpet.parts.embedding import CELL, MARGIN, Embedding
 from limpet.parts.exposure import Exposure
 from limpet.parts.sampling import sample
 from limpet.parts.window import Window

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from limpet.core.errors import LimpetError
-from limpet.core.files import replacing
+from limpet.core.files import check_format, replacing
 from limpet.core.shapes import Face, Mark, Point, as_shape
 from limpet.run.plan import Plan
 from limpet.run.registry import TRACKERS
@@ -63,8 +63,7 @@ class Project:
         try:
             saved = path.read_bytes()
             stored = json.loads(saved)
-            if stored["format"] > FORMAT:
-                raise LimpetError(f"{path} was written by a newer limpet; upgrade limpet to open it.")
+            check_format(path, stored["format"], FORMAT)
             about = stored["video"]
             source = source or path.parent / about["path"]
             if not source.exists():

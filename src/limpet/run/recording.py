@@ -1,6 +1,5 @@
 """Rows written as they are tracked, so that a run that stops keeps them."""
 
-import time
 from contextlib import suppress
 from pathlib import Path
 from typing import TextIO
@@ -9,8 +8,6 @@ from limpet.core.files import writing
 from limpet.tracks.masks import masks_path
 from limpet.tracks.meta import Meta, meta_path
 from limpet.tracks.rows import HEADER, Row, as_cell, as_text
-
-FLUSH_SECONDS = 0.25
 
 
 def partial_path(output: Path) -> Path:
@@ -33,20 +30,19 @@ class Recorder:
         self._stream = None if isinstance(output, Path) else output
         self._meta, self._names = meta, names
         self._cells: list[str] = []
-        self._flushed = 0.0
         self.last_frame: int | None = None
 
     def write(self, rows: list[Row]) -> None:
         self._cells += map(as_cell, self._names[len(self._cells) :])
         text = (HEADER if self.last_frame is None else "") + as_text(rows, self._cells)
         if self.path is None:
-            self._put(text, flush=True)
+            print(text, end="", file=self._stream, flush=True)
         else:
             with writing(self.path):
                 if self._stream is None:
                     self._meta.save(meta_path(self.path))
                     self._stream = self.path.open("w", encoding="utf-8", newline="")
-                self._put(text, flush=time.monotonic() > self._flushed + FLUSH_SECONDS)
+                print(text, end="", file=self._stream, flush=True)  # so that a killed run leaves whole rows
         self.last_frame = rows[-1][0]
 
     def close(self) -> None:
@@ -59,10 +55,3 @@ class Recorder:
         self.close()
         for path in (self.path, meta_path(self.path)) if self.path else ():
             path.unlink(missing_ok=True)
-
-    def _put(self, text: str, flush: bool) -> None:
-        assert self._stream
-        self._stream.write(text)
-        if flush:
-            self._stream.flush()
-            self._flushed = time.monotonic()

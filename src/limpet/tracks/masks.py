@@ -1,13 +1,10 @@
 """A table's masks: the `.masks.npz` beside its CSV."""
 
-import zipfile
-import zlib
 from pathlib import Path
 
 import numpy as np
 
-from limpet.core.errors import LimpetError
-from limpet.core.files import replacing, writing
+from limpet.core.files import check_format, parsing, replacing, writing
 from limpet.core.masks import Mask
 
 FORMAT = 1
@@ -32,17 +29,9 @@ def save_masks(masks: Masks, path: Path) -> None:
 def load_masks(path: Path) -> Masks:
     if not path.exists():
         return {}
-    try:
-        with np.load(path) as stored:
-            if stored["format"] > FORMAT:
-                raise LimpetError(f"{path} was written by a newer limpet; upgrade limpet to read it.")
-            windows = stored["windows"]
-            parts = zip(
-                stored["targets"].tolist(),
-                windows.tolist(),
-                np.split(stored["runs"], windows[:-1, 5].cumsum()),
-                strict=True,
-            )
-            return {(frame, name): Mask(x, y, w, h, runs) for name, (frame, x, y, w, h, _), runs in parts}
-    except (OSError, ValueError, LookupError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise LimpetError(f"{path} cannot be read ({error!r}); restore it, or remove it to go without.") from None
+    with parsing(path, "masks", "restore it, or remove it to go without"), np.load(path) as stored:
+        check_format(path, stored["format"], FORMAT)
+        windows = stored["windows"]
+        runs = np.split(stored["runs"], windows[:-1, 5].cumsum())
+        parts = zip(stored["targets"].tolist(), windows.tolist(), runs, strict=True)
+        return {(frame, name): Mask(x, y, w, h, runs) for name, (frame, x, y, w, h, _), runs in parts}

@@ -5,9 +5,10 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from limpet.core.errors import LimpetError
-from limpet.core.files import replacing
+from limpet.core.files import check_format, parsing, replacing
+from limpet.core.limits import check_picture_size
 from limpet.core.shapes import Box, Face, Mark, as_shape
+from limpet.video.fields import FIELD_ORDERS
 from limpet.video.source import Video
 
 FORMAT = 1
@@ -52,14 +53,18 @@ class Meta:
 
     @classmethod
     def load(cls, path: Path) -> "Meta":
-        try:
+        with parsing(path, "a table's description", "restore it, or remove it to go without"):
             stored = json.loads(path.read_bytes())
-            if stored.pop("format") > FORMAT:
-                raise LimpetError(f"{path} was written by a newer limpet; upgrade limpet to read it.")
+            check_format(path, stored.pop("format"), FORMAT)
             marks = {name: [mark_from_json(mark) for mark in marks] for name, marks in stored.pop("marks").items()}
-            return cls(marks=marks, **stored)
-        except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
-            raise LimpetError(f"{path} cannot be read ({error!r}); restore it, or remove it to go without.") from None
+            meta = cls(marks=marks, **stored)
+            sizes = meta.width, meta.height, meta.step, meta.pixel_aspect, meta.rate or 1, meta.fps or 1
+            if not all(0 < size < 1e10 for size in sizes) or any(type(size) is not int for size in sizes[:3]):
+                raise ValueError("its sizes and rates must be above 0")
+            if meta.field_order not in FIELD_ORDERS or not isinstance(meta.source, str | None):
+                raise ValueError("its field order or source is not one")
+            check_picture_size(meta.width, meta.height)
+            return meta
 
 
 def meta_path(table: Path) -> Path:

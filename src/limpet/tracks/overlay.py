@@ -11,11 +11,12 @@ from PIL import Image, ImageColor, ImageDraw, ImageFont
 from limpet.core.errors import LimpetError
 from limpet.core.estimate import Estimate, Status
 from limpet.core.files import check_ending, replacing
-from limpet.core.frame import Array
+from limpet.core.frame import Array, Frame
 from limpet.tracks.outputs import OVERLAY_ENDINGS, check_outputs_of
 from limpet.tracks.rows import POSE
 from limpet.tracks.style import colour_of
 from limpet.tracks.table import Tracks
+from limpet.video.canvas import Canvas
 from limpet.video.source import Source, as_video
 from limpet.video.writing import write_video
 
@@ -45,14 +46,14 @@ def write_overlay(
     timed = 0 < rate <= FASTEST_RATE
     shown, painter = np.unique(tracks.rows["frame"]), Painter(tracks, video.height, video.pixel_aspect)
 
-    def pictures() -> Iterator[tuple[Array, float]]:
+    def pictures() -> Iterator[tuple[Frame, float]]:
         done, began = 0, None
         with closing(video.ahead(video.frames(int(shown[0]), int(shown[-1]) + 1))) as frames:
             for frame in frames:
                 if frame.index == shown[done]:
                     seconds = frame.time if timed and frame.time is not None else done / USUAL_RATE
                     began = seconds if began is None else began
-                    yield painter.paint(frame.rgb(), frame.index), seconds - began
+                    yield frame, seconds - began
                     done += 1
                     if progress:
                         progress(done, len(shown))
@@ -60,7 +61,9 @@ def write_overlay(
             raise LimpetError(f"{video.name} has no frame {shown[done]}; give the video that was tracked.")
 
     with replacing(path) as draft:
-        write_video(draft, pictures(), rate if timed else USUAL_RATE, pixel_aspect=video.pixel_aspect)
+        write_video(
+            draft, pictures(), rate if timed else USUAL_RATE, pixel_aspect=video.pixel_aspect, draw=painter.paint
+        )
 
 
 class Painter:
@@ -74,8 +77,8 @@ class Painter:
         self._line = max(height / 320, 2.0)
         self._text_size = max(round(height / 45), 11)
 
-    def paint(self, picture: Array, index: int) -> Array:
-        lost = 0
+    def paint(self, picture: Canvas, frame: Frame) -> None:
+        lost, index = 0, frame.index
         for number, (name, rows, frames) in enumerate(zip(self._names, self._rows, self._frames, strict=True)):
             at = int(frames.searchsorted(index))
             if at == len(rows) or frames[at] != index:
@@ -87,8 +90,7 @@ class Painter:
                 lost += 1
                 continue
             if mask := self._masks.get((index, name)):
-                under, inside = mask.part_of(picture), mask.pixels()
-                under[inside] = 0.55 * under[inside] + 0.45 * np.array(colour)
+                picture.blend(mask.x, mask.y, mask.pixels() * np.uint8(115), colour)
             past = rows[max(at - TRAIL, 0) : at + 1]
             trail = np.c_[past["x"], past["y"]]
             trail = trail[max(np.flatnonzero(np.isnan(trail[:, 0])), default=-1) + 1 :]
@@ -97,7 +99,6 @@ class Painter:
             self._stroke(picture, outline, colour, self._line)
             label = _label(name, self._text_size, colour)
             _paste(picture, label, int(outline[:, 0].min()), int(outline[:, 1].min() - self._line) - len(label) - 1)
-        return picture
 
     def _outline(self, row: np.void) -> Array:
         """A box's corners, or a ring around a point, as a closed line."""
@@ -108,9 +109,9 @@ class Painter:
         return np.c_[ring.real / self._pixel_aspect + row["x"], ring.imag + row["y"]]
 
     @staticmethod
-    def _stroke(picture: Array, line: Array, colour: tuple[int, ...], width: float, fading: bool = False) -> None:
+    def _stroke(picture: Canvas, line: Array, colour: tuple[int, ...], width: float, fading: bool = False) -> None:
         low = np.maximum(line.min(0) - width - 1, 0).astype(int)
-        high = np.minimum(line.max(0) + width + 2, picture.shape[1::-1]).astype(int)
+        high = np.minimum(line.max(0) + width + 2, (picture.width, picture.height)).astype(int)
         if len(line) < 2 or (high <= low).any():
             return
         fine = FINE if np.prod(high - low) < 300**2 else 1
@@ -119,10 +120,7 @@ class Painter:
         for step in range(1, len(points)):
             strength = 90 + 165 * step // len(points) if fading else 255
             pen.line([*points[step - 1], *points[step]], strength, max(round(width * fine), 1))
-        cover = np.asarray(mask.reduce(fine))
-        y, x = np.divmod(np.flatnonzero(cover > 0), cover.shape[1])
-        under = picture[y + low[1], x + low[0]]
-        picture[y + low[1], x + low[0]] = under + cover[y, x, None] / 255 * (np.array(colour) - under) + 0.5
+        picture.blend(int(low[0]), int(low[1]), np.asarray(mask.reduce(fine) if fine > 1 else mask), colour)
 
 
 @functools.lru_cache(4096)
@@ -133,8 +131,7 @@ def _label(text: str, size: int, colour: tuple[int, ...]) -> Array:
     return np.asarray(tag)
 
 
-def _paste(picture: Array, label: Array, x: int, y: int) -> None:
+def _paste(picture: Canvas, label: Array, x: int, y: int) -> None:
     """Put a label at (x, y), or as near as keeps it in the picture."""
-    label = label[: picture.shape[0], : picture.shape[1]]
-    x, y = min(max(x, 0), picture.shape[1] - label.shape[1]), min(max(y, 0), picture.shape[0] - label.shape[0])
-    picture[y : y + label.shape[0], x : x + label.shape[1]] = label
+    x, y = max(min(x, picture.width - label.shape[1]), 0), max(min(y, picture.height - len(label)), 0)
+    picture.blend(x, y, np.full(label.shape[:2], 255, np.uint8), label)

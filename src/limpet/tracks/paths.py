@@ -11,6 +11,7 @@ import pandas as pd
 
 from limpet.core.errors import LimpetError
 from limpet.core.files import check_ending, check_outputs, read_text, replacing
+from limpet.core.limits import check_grid
 from limpet.tracks.cells import HEAD, Sheet, find_header
 from limpet.tracks.outputs import PLOT_ENDINGS, TABLE_ENDINGS
 from limpet.tracks.rows import COLUMNS as FLAT_COLUMNS
@@ -101,6 +102,7 @@ class Paths:
         wide = self.table.pivot(index="frame", columns="target", values=["x", "y", "z", "error"])
         if to == "trc":
             return self._write_trc(wide, Path(path), unit)
+        check_grid(wide.index.max(), len(self.names))
         wide = wide.reindex(range(wide.index.max() + 1))
         columns: dict[str, Any] = {}
         for name in self.names:

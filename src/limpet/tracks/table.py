@@ -36,7 +36,7 @@ class Tracks:
         file: Path | None = None,
         masks: Masks | None = None,
     ) -> None:
-        self.rows: Array = rows[np.lexsort((rows["target"], rows["frame"]))]
+        self.rows: Array = rows.take(np.lexsort((rows["target"], rows["frame"])))
         self.names = list(names)
         self.meta = meta
         self.file = file

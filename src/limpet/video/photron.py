@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from limpet.core.errors import SourceError
+from limpet.core.files import parsing
 from limpet.core.frame import Frame
 from limpet.video.arrays import IndexedReader
 
@@ -17,11 +18,9 @@ def open_recording(path: Path) -> IndexedReader:
     header = next((file for file in map(path.with_suffix, ENDINGS[1:]) if file.exists()), None)
     if header is None:
         raise SourceError(f"{path} has no .cihx or .cih file beside it to give its size and rate; copy that too.")
-    try:
+    with parsing(path, "a Photron recording", "copy it again", SourceError):
         pictures, about = pyMRAW.load_video(str(header))
         rate = float(about["Record Rate(fps)"])
-    except Exception as error:  # the library raises plain ones
-        raise SourceError(f"{path} cannot be read as a Photron recording ({error}); copy it again.") from None
     kind = f"Photron recording ({about['EffectiveBit Depth']} bits)"
     reader = IndexedReader(lambda index: Frame.of(pictures[index]).at(index, index / rate), len(pictures), kind)
     reader.rate = rate

@@ -6,9 +6,11 @@ from typing import Any
 
 import av
 import numpy as np
+from av.video.reformatter import VideoReformatter
 
 from limpet.core.frame import NO_OFFSET, Array, Frame, Plane, colour_rows, display_levels, to_8_bits
 from limpet.core.limits import check_picture_size
+from limpet.core.workspaces import per_thread
 
 PLANAR = re.compile(r"(yuv[aj]?4[0-4][0-4]p|gray)(\d+le)?")
 PACKED = {"rgb24": 3, "bgr24": 3, "rgba": 4, "bgra": 4, "rgb0": 4, "bgr0": 4, "rgb48le": 3}
@@ -64,24 +66,29 @@ class Wrapper:
         name, white = picture.format.name, 2 ** _bits(picture) - 1
         if not name.startswith("yuv"):
             return [(self._placement, colour_rows(name.startswith("gray"), name.startswith("bgr"), white))], NO_OFFSET
-        red, blue = RED_AND_BLUE_IN_LUMA.get(picture.colorspace, BT601)
-        green, unit = 1 - red - blue, 2 ** (_bits(picture) - 8)
-        rows = np.array([[1, 1, 1], [0, -blue / green, 1], [1, -red / green, 0]]) * [[1], [2 - 2 * blue], [2 - 2 * red]]
         full = picture.color_range == FULL_RANGE or name.startswith("yuvj")
-        rows /= white if full else np.array([[219], [224], [224]]) * unit
-        offset = -np.array([0 if full else 16, 128, 128]) * unit @ rows
+        rows, offset = yuv_rows(picture.colorspace, _bits(picture), full=full)
         # Video's chroma samples sit on the left of the pixels they cover and midway down; JPEG's sit in the middle.
         shrink = np.array([picture.format.chroma_width(64), picture.format.chroma_height(64)]) / 64
         chroma = self._placement * shrink[:, None]
         chroma[:, 2] += (shrink - 1) / 2 * (name.startswith("yuvj"), 1)
-        colours = rows.astype(np.float32)[:, None]
-        return list(zip((self._placement, chroma, chroma), colours, strict=True)), offset.astype(np.float32)
+        return list(zip((self._placement, chroma, chroma), rows[:, None], strict=True)), offset
 
     def _rgb(self, picture: av.VideoFrame) -> Array:
-        pixels = to_8_bits(picture.to_ndarray(format="rgb48le" if self._levels else "rgb24"), self._levels)
+        converted = per_thread(VideoReformatter).reformat(picture, format="rgb48le" if self._levels else "rgb24")
+        pixels = to_8_bits(converted.to_ndarray(), self._levels)
         across, down = self._turn.sum(1)
         pixels = pixels[::down, ::across]
         return np.array(pixels.transpose(1, 0, 2) if self._turn[0, 0] == 0 else pixels, order="C")
+
+
+def yuv_rows(space: int, bits: int, *, full: bool) -> tuple[Array, Array]:
+    """What Y, U and V each add to red, green and blue, where white is 1; and the offset."""
+    red, blue = RED_AND_BLUE_IN_LUMA.get(space, BT601)
+    green, unit = 1 - red - blue, 2 ** (bits - 8)
+    rows = np.array([[1, 1, 1], [0, -blue / green, 1], [1, -red / green, 0]]) * [[1], [2 - 2 * blue], [2 - 2 * red]]
+    rows /= 2**bits - 1 if full else np.array([[219], [224], [224]]) * unit
+    return rows.astype(np.float32), (-np.array([0 if full else 16, 128, 128]) * unit @ rows).astype(np.float32)
 
 
 def luma(picture: av.VideoFrame) -> Array:

@@ -1,16 +1,20 @@
 """Frames put by so that they can be read backward, in bounded memory."""
 
 import functools
+import itertools
+import mmap
+import os
 import pickle
 import tempfile
-from array import array
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
 from typing import IO
 
 import numpy as np
 
+from limpet.core.files import writing
 from limpet.core.frame import SAME_PLACE, Array, Frame, to_8_bits
 
 MEMORY = 48 * 2**20
@@ -28,36 +32,34 @@ class Spool(ExitStack):
         super().__init__()
         self._copy = copy
         self._held: list[Frame] = []
-        self._offsets = array("q")
+        self._filed: list[tuple[bytes, list[int]]] = []
+        """Each frame without its arrays, and where those start and end in the file."""
         self._file: IO[bytes] | None = None
 
     def add(self, frame: Frame) -> None:
         if len(self._held) * size_of(frame) < MEMORY:
-            self._held.append(_restored(_stored(frame)) if self._copy else frame)
+            self._held.append(frame.copy() if self._copy else frame)
             return
-        self._file = self._file or self.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        self._offsets.append(self._file.tell())
-        self._file.write(_stored(frame))
+        arrays: list[pickle.PickleBuffer] = []
+        rest = pickle.dumps(replace(frame, render=None), protocol=5, buffer_callback=arrays.append)
+        with writing(Path(tempfile.gettempdir())):
+            file = self._file = self._file or self.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            edges = [file.seek(-file.tell() % mmap.ALLOCATIONGRANULARITY, os.SEEK_CUR)]
+            for array in arrays:
+                edges.append(edges[-1] + file.write(array))
+            file.flush()
+        self._filed.append((rest, edges))
 
     def drain(self) -> Iterator[Frame]:
-        """The frames, last first."""
-        while self._file and self._offsets:
-            self._file.seek(self._offsets[-1])
-            frame = _restored(self._file.read())
-            self._file.seek(self._offsets.pop())
-            self._file.truncate()
-            yield frame
+        """The frames, last first. Filed ones are mapped, not read, since a tracker needs little of each."""
+        while self._file and self._filed:
+            rest, (start, *ends) = self._filed.pop()
+            mapped = memoryview(mmap.mmap(self._file.fileno(), ends[-1] - start, access=mmap.ACCESS_COPY, offset=start))
+            arrays = (mapped[a - start : b - start] for a, b in itertools.pairwise([start, *ends]))
+            frame: Frame = pickle.loads(rest, buffers=arrays)
+            yield replace(frame, render=functools.partial(_resampled, frame))
         while self._held:
             yield self._held.pop()
-
-
-def _stored(frame: Frame) -> bytes:
-    return pickle.dumps(replace(frame, render=None), protocol=5)
-
-
-def _restored(stored: bytes) -> Frame:
-    frame: Frame = pickle.loads(stored)
-    return replace(frame, render=functools.partial(_resampled, frame))
 
 
 def _resampled(frame: Frame) -> Array:

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from limpet.core.errors import SourceError
+from limpet.core.files import parsing
 from limpet.core.frame import Array
 from limpet.core.limits import check_picture_size
 from limpet.video.arrays import IndexedReader
@@ -54,40 +55,35 @@ def read_image(path: Path, page: int = 0) -> Array:
     """An upright grey, RGB or RGBA picture, at its own depth."""
     from PIL import Image, ImageOps
 
-    try:
-        with Image.open(path) as image:
-            check_picture_size(*image.size)
-            image.seek(page)
-            ImageOps.exif_transpose(image, in_place=True)
-            plain = image.mode in ("L", "RGB", "RGBA", "I", "F") or image.mode.startswith("I;16")
-            return np.asarray(image if plain else image.convert("RGB"))
-    except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError) as error:
-        raise SourceError(f"{path} cannot be read as an image ({error}); replace or remove it.") from None
+    with parsing(path, "an image", "replace or remove it", SourceError), Image.open(path) as image:
+        check_picture_size(*image.size)
+        image.seek(page)
+        ImageOps.exif_transpose(image, in_place=True)
+        plain = image.mode in ("L", "RGB", "RGBA", "I", "F") or image.mode.startswith("I;16")
+        return np.asarray(image if plain else image.convert("RGB"))
 
 
 def open_stack(path: Path) -> IndexedReader:
     import tifffile
 
-    try:
+    with parsing(path, "a TIFF stack", "save it again", SourceError):
         file = tifffile.TiffFile(path)
         series = file.series[0]
         pages = series if len(file.series) == 1 else file.pages
         page, count = series.keyframe, len(pages)
-    except (OSError, ValueError, IndexError, RuntimeError) as error:
-        raise SourceError(f"{path} cannot be read as a TIFF stack ({error}); save it again.") from None
+        # ImageJ writes large stacks as one block with a single header, which only a memory map can index.
+        block = tifffile.memmap(path, mode="r").reshape(-1, *page.shape) if series.is_truncated else None
     check_picture_size(page.imagewidth, page.imagelength)
     stacked = [axis for axis, size in zip(series.axes, series.shape, strict=True) if axis not in "YXS" and size > 1]
     if len(stacked) > 1:
         raise SourceError(f"{path} has the axes {series.axes}; save one channel and one slice as a stack over time.")
     lock = threading.Lock()
-    # ImageJ writes large stacks as one block with a single header, which only a memory map can index.
-    block = tifffile.memmap(path, mode="r").reshape(-1, *page.shape) if series.is_truncated else None
 
     def fetch(index: int) -> Array:
         try:
             with lock:
                 pixels = pages[index].asarray() if block is None else block[index]  # type: ignore[union-attr]
-        except (OSError, ValueError, RuntimeError, ImportError, AttributeError):
+        except Exception:
             # Pillow reads the compressions, such as LZW, for which tifffile needs another package.
             return read_image(path, index)
         return np.moveaxis(pixels, 0, -1) if page.axes == "SYX" else pixels

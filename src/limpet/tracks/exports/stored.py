@@ -15,7 +15,7 @@ def stored_rows(tracks: Tracks) -> tuple[Array, Meta]:
     meta, rows = tracks.picture("whether its frames are fields"), tracks.rows
     if meta.field_order == "progressive":
         return rows, meta
-    rows = rows[np.lexsort((rows["frame"], np.isnan(rows["x"]), rows["target"], rows["frame"] // 2))]
+    rows = rows.take(np.lexsort((rows["frame"], np.isnan(rows["x"]), rows["target"], rows["frame"] // 2)))
     rows["frame"] //= 2
     return rows[np.r_[True, (np.diff(rows["frame"]) != 0) | (np.diff(rows["target"]) != 0)]], meta
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from limpet.core.limits import check_grid
 from limpet.tracks.exports.stored import DIGITS, stored_rows
 from limpet.tracks.rows import as_cell
 from limpet.tracks.sheets import lines, write_xlsx
@@ -14,6 +15,7 @@ from limpet.tracks.table import Tracks
 def write_deeplabcut(tracks: Tracks, path: Path) -> None:
     """One animal whose body parts are the targets. Readers count rows, so every frame from 0 has one."""
     rows, _ = stored_rows(tracks)
+    check_grid(rows["frame"][-1], len(tracks.names))
     values = np.full((len(tracks.names), 3, rows["frame"][-1] + 1), np.nan)
     for place, column in enumerate(("x", "y", "confidence")):
         values[rows["target"], place, rows["frame"]] = rows[column].round(DIGITS)

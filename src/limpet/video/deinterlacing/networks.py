@@ -10,8 +10,8 @@ from importlib import resources
 import numpy as np
 
 from limpet.core.frame import Array
+from limpet.core.workspaces import per_thread
 from limpet.parts.convolution import Convolution
-from limpet.parts.embedding import per_thread
 from limpet.parts.jit import kernel
 from limpet.parts.lanes import LANES, aligned_zeros
 from limpet.parts.products import TILE

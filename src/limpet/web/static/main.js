@@ -145,8 +145,8 @@ function onClick(event) {
 }
 
 for (const draw of [followPlayhead, drawPanels, drawTimeline, drawViewer]) onChange(draw);
-await refresh();
 buildDialogs();
+await refresh();
 addEventListener("keydown", onKey);
 addEventListener("click", onClick);
 addEventListener("beforeunload", (event) => store.saving && event.preventDefault());
