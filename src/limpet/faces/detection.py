@@ -67,7 +67,8 @@ def regress_all(model: ert.ERT, frame: Frame, a: complex, b: complex) -> Array:
 def _network() -> Any:
     cv2 = opencv("Finding faces")
     path = model_file("opencv/face_detection_yunet", "face_detection_yunet_2023mar.onnx", "yunet_n_dynamic.onnx")
-    level = cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
+    log = getattr(cv2.utils, "logging", cv2)  # where OpenCV 4.10 has it
+    level = log.setLogLevel(2)  # errors only
     try:
         return cv2.FaceDetectorYN.create(str(path), "", (STRIDE, STRIDE), LEAST_SCORE)
     except cv2.error:
@@ -75,7 +76,7 @@ def _network() -> Any:
             f"OpenCV {cv2.__version__} cannot load {path}; fetch it again, and use 4.8 or later."
         ) from None
     finally:
-        cv2.utils.logging.setLogLevel(level)
+        log.setLogLevel(level)
 
 
 def _yunet(frame: Frame) -> list[tuple[Box, Array, float]]:

@@ -15,16 +15,6 @@ class Cutout(NamedTuple):
     placement: Array
     """(2, 3): from the picture's x, y, 1 to column and row."""
 
-    def to_pixels(self, x: float, y: float) -> tuple[float, float]:
-        (a, b, c), (d, e, f) = self.placement.tolist()
-        return a * x + b * y + c, d * x + e * y + f
-
-    def to_picture(self, column: float, row: float) -> tuple[float, float]:
-        (a, b, c), (d, e, f) = self.placement.tolist()
-        return (e * (column - c) - b * (row - f)) / (a * e - b * d), (a * (row - f) - d * (column - c)) / (
-            a * e - b * d
-        )
-
 
 def cut_out(frame: Frame, x: float, y: float, reach_x: float, reach_y: float, spacing: float = 1.0) -> Cutout:
     """All within reach of (x, y), with a rim for interpolation, averaged in blocks of up to `spacing` pixels a side."""

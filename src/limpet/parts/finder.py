@@ -86,11 +86,11 @@ class Finder:
     def learn(self, frame: Frame, window: Window) -> None:
         """This may take a view, and so ends the life of any other."""
         self._target, self._frames = window, self._frames + 1
-        if self._appearance.itself:
+        if self._appearance.lineage.itself:
             self._home = window
-        elif self._appearance.strangeness and self._frames % HOME_EVERY == 0:
+        elif self._appearance.lineage.strangeness and self._frames % HOME_EVERY == 0:
             self._look_home(frame)
-        if self._appearance.astray:
+        if self._appearance.lineage.astray:
             return
         if self._plan:
             self._plan = self._near_miss = self._chase = None
@@ -103,7 +103,7 @@ class Finder:
         """An occluder may have carried the box away, and left the target where it was last itself."""
         rival = self._appearance.rival(frame, self._home)
         if rival and not self._target.holds(*rival.window[:2]) and not self._decoys.include(rival):
-            self._appearance.disown()
+            self._appearance.lineage.disown()
             self._near_miss = rival.window, WATCHED - 1
 
     def _planned(self) -> Iterator[Window | None]:

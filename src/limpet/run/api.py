@@ -15,7 +15,7 @@ from limpet.core.frame import Frame
 from limpet.core.masks import Mask
 from limpet.core.shapes import Face
 from limpet.run.joining import join
-from limpet.run.loop import Maker, follow
+from limpet.run.loop import Maker, Runner, follow
 from limpet.run.naming import Names
 from limpet.run.plan import Plan, Targets
 from limpet.run.recording import Recorder, files_of
@@ -153,7 +153,7 @@ def maker(
         own = {field.name for field in dataclasses.fields(FaceTracker)}
         for_faces = {key: for_others.pop(key) for key in list(for_others) if key in own or all(faces)}
 
-    def make(name: str, face: bool) -> Any:
+    def make(name: str, face: bool) -> Runner:
         return face_tracker(name, for_faces, live) if face else create(name, **for_others)
 
     for kind in set(zip(names, faces, strict=True)):

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import closing
-from typing import Any
+from typing import Any, Protocol
 
 from limpet.core.errors import NoSuchFrameError
 from limpet.core.estimate import Estimate
@@ -18,8 +18,17 @@ from limpet.video.source import Video
 from limpet.video.spool import Spool
 
 Step = tuple[Frame, list[tuple[Leg, Answer]]]
-Maker = Callable[[Leg], Any]
-"""Makes a leg's `Tracker`, or for a face its `FaceTracker`."""
+
+
+class Runner(Protocol):
+    """A `Tracker`, or for a face a `FaceTracker`."""
+
+    def init(self, frame: Frame, shape: Any) -> Answer | None: ...
+
+    def update(self, frame: Frame) -> Answer: ...
+
+
+Maker = Callable[[Leg], Runner]
 
 MOST_THREADS, WORTH_A_THREAD = 4, 200e-6
 """Between its kernels a tracker holds the GIL, so more threads only wait; and so does any, for updates under this
@@ -70,7 +79,7 @@ class _Crew:
         starting: dict[int, list[Leg]] = defaultdict(list)
         for leg in legs:
             starting[leg.frame].append(leg)
-        running: list[tuple[Leg, Any]] = []
+        running: list[tuple[Leg, Runner]] = []
         for frame in frames:
             running = [job for job in running if (job[0].stop - frame.index) * direction > 0]
             due = (frame.index - self._plan.start) % self._plan.step == 0
@@ -85,8 +94,8 @@ class _Crew:
                     )
             yield frame, found
 
-    def _update(self, running: list[tuple[Leg, Any]], frame: Frame) -> list[tuple[Leg, Answer]]:
-        def work(share: list[tuple[Leg, Any]]) -> list[tuple[Leg, Answer]]:
+    def _update(self, running: list[tuple[Leg, Runner]], frame: Frame) -> list[tuple[Leg, Answer]]:
+        def work(share: list[tuple[Leg, Runner]]) -> list[tuple[Leg, Answer]]:
             return [(leg, tracker.update(frame)) for leg, tracker in share]
 
         size = max(-(-len(running) // (self._workers if self._pace > WORTH_A_THREAD else 1)), 1)

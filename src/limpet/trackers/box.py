@@ -96,7 +96,7 @@ class Keeper:
         covered = 0.0 if anchor.holds else FREEZE * anchor.steadiness**2
         appearance.learn(seen, self._rate * min(seen.confidence / SURE, 1) * max(1 - covered, 0))
         # A box that loses the look it was marked on tends to close in on a part.
-        growth = max(self._marked.side / window.side, 1) ** (REGROWTH * appearance.strangeness)
+        growth = max(self._marked.side / window.side, 1) ** (REGROWTH * appearance.lineage.strangeness)
         window = window.reshaped(growth, growth, -RIGHTING * math.sin(math.radians(window.angle)))
         window = anchor.pin(frame, window, seen.confidence)
         appearance.practise(frame, window)
@@ -106,4 +106,4 @@ class Keeper:
     def _set_rule(self) -> None:
         rule, strictness = self.rule, STEADY * self._anchor.steadiness**2
         rule.trust, rule.follow = min(self._threshold + strictness, FOUND), FOLLOW + strictness
-        rule.resume, rule.doubt = min(rule.trust + RESUME, FOUND), math.inf if self._appearance.astray else 0.0
+        rule.resume, rule.doubt = min(rule.trust + RESUME, FOUND), math.inf if self._appearance.lineage.astray else 0.0

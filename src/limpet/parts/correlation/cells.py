@@ -21,7 +21,7 @@ class Cells:
     """`count` by `count` cells, over the target and `padding` times its mean side. `count` is odd."""
 
     def __init__(self, lens: Lens, count: int, features: Callable[[Array], Array], cell: int = 1) -> None:
-        self.lens, self.fourier, self._features, self._cell = lens, fourier((count, count)), features, cell
+        self.lens, self.fourier, self._features = lens, fourier((count, count)), features
         self.count, self.target = count, (lens.target[0] / cell, lens.target[1] / cell)
         """The target's width and height in cells."""
         self.side = math.sqrt(self.target[0] * self.target[1])
