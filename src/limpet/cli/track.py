@@ -144,8 +144,11 @@ def track(
 def summarise(tracks: "Tracks", seconds: float) -> None:
     import numpy as np
 
+    from limpet.parts.jit import ANNOUNCER
+
     frames = len(np.unique(tracks.rows["frame"]))
-    say(f"Tracked {frames} frames in {seconds:.1f} s ({frames / seconds:.0f} a second).")
+    pace = "with compiling" if ANNOUNCER.said else f"{frames / seconds:.0f} a second"
+    say(f"Tracked {frames} frames in {seconds:.1f} s ({pace}).")
     for name in tracks.names[:SUMMARISED]:
         rows = tracks[name]
         lost = rows["frame"][np.isnan(rows["x"])]

@@ -17,4 +17,4 @@ def opencv(purpose: str) -> Any:
 def require_deep() -> None:
     missing = [name for name in ("torch", "safetensors", "transformers", "huggingface_hub") if not find_spec(name)]
     if missing:
-        raise LimpetError(f'The deep trackers need {" and ".join(missing)}; run pip install "limpet[deep]".')
+        raise LimpetError(f'The deep trackers need {", ".join(missing)}; run pip install "limpet[deep]".')

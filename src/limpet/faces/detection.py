@@ -72,9 +72,8 @@ def _network() -> Any:
     try:
         return cv2.FaceDetectorYN.create(str(path), "", (STRIDE, STRIDE), LEAST_SCORE)
     except cv2.error:
-        raise LimpetError(
-            f"OpenCV {cv2.__version__} cannot load {path}; fetch it again, and use 4.8 or later."
-        ) from None
+        remedy = "fetch it again, or upgrade to OpenCV 5"
+        raise LimpetError(f"OpenCV {cv2.__version__} cannot load {path}; {remedy}.") from None
     finally:
         log.setLogLevel(level)
 

@@ -22,13 +22,16 @@ class _Announcer(event.Listener):  # type: ignore[misc]
     def on_start(self, happening: Any) -> None:
         if not self.said and happening.data["dispatcher"].py_func.__module__.startswith("limpet."):
             self.said = True
-            logging.getLogger("limpet").info("Compiling for this machine. This takes a few seconds, and only once.")
+            logging.getLogger("limpet").info(
+                "Compiling for this machine. This takes some seconds, and is done only once."
+            )
 
     def on_end(self, happening: Any) -> None:
         pass
 
 
-event.register("numba:compile", _Announcer())
+ANNOUNCER = _Announcer()
+event.register("numba:compile", ANNOUNCER)
 
 
 class _Cache(caching.FunctionCache):  # type: ignore[misc]
