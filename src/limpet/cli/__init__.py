@@ -1,5 +1,7 @@
 """The `limpet` command. Each subcommand parses, calls the library and shows; it imports the library when it runs."""
 
+import atexit
+import gc
 import os
 import sys
 from typing import Annotated
@@ -64,6 +66,8 @@ def _options(
 def main() -> None:
     # No work here is large enough for BLAS threads, and starting them costs time.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Numba makes so many objects that collecting them on the way out would take a quarter of a short run.
+    atexit.register(gc.freeze)
     show_library_messages()
     try:
         app(prog_name="limpet")

@@ -15,6 +15,7 @@ import numpy as np
 from limpet.core.files import check_format, parsing, replacing
 from limpet.core.frame import Array
 from limpet.parts.jit import kernel
+from limpet.parts.lanes import prefetch
 
 FORMAT = 1
 
@@ -99,6 +100,11 @@ def refine(model: ERT, image: Array, matrix: Array, shape: Array) -> None:
                 node = reached[tree]
                 gap = pixels[np.uintp(pairs[tree, node, 0])] - pixels[np.uintp(pairs[tree, node, 1])]
                 reached[tree] = 2 * node + 2 - (gap > thresholds[tree, node])
+        # The leaves are too many for the cache, so all are asked for before any is waited on.
+        for tree in range(len(reached)):
+            at = (tree * (nodes + 1) + reached[tree] - nodes) * len(flat)
+            prefetch(leaves, at)
+            prefetch(leaves, at + len(flat) - 1)
         for tree in range(len(reached)):
             leaf = np.uintp(reached[tree] - nodes)
             for k in range(len(flat)):
