@@ -46,7 +46,7 @@ def kernel(function: Function, **options: Any) -> Function:
     """Compile on first use, and keep the result on disk if any place is writable.
 
     Kernels check no bounds, so their callers validate. The cache does not notice an edit to a callee in another
-    file: keep calls between kernels within one file, and empty `__pycache__` after editing `lanes.py`.
+    file: keep calls between kernels within one file, and empty `__pycache__` after editing an intrinsic.
     """
     compiled = numba.njit(no_cfunc_wrapper=True, **OPTIONS | options)(function)
     with suppress(RuntimeError):  # no place is writable
