@@ -8,6 +8,7 @@ from PIL import Image
 
 import limpet
 from limpet import Box
+from limpet.parts import embedding
 from limpet.scenes import Actor, Scene, card, poses, texture
 
 
@@ -176,3 +177,12 @@ def test_real_footage(data):
         both = (far - np.maximum(boxes[:, :2], truth[:, :2])).clip(0).prod(1)
         overlaps.append(np.mean(both / (boxes[:, 2:].prod(1) + truth[:, 2:].prod(1) - both)))
     assert np.mean(overlaps) > 0.68
+
+
+def test_flow_stands_in_for_most_looks_and_is_as_exact(monkeypatch):
+    scene, looks, run = glide(100), [], embedding.Embedding.run
+    monkeypatch.setattr(embedding.Embedding, "run", lambda self: (looks.append(interval), run(self)))
+    for interval in (1, 5):
+        rows = limpet.track(scene, {"a": scene.box()}, settings={"interval": interval}).rows
+        assert errors(rows, scene).max() < 0.2
+    assert looks.count(5) < looks.count(1) - 70

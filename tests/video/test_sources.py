@@ -9,6 +9,7 @@ from helpers import encode, number_in, numbered
 from PIL import Image
 
 import limpet
+from limpet.video import spool
 from limpet.video.live import camera_input, public_name
 
 
@@ -98,3 +99,15 @@ def test_bad_sources(source, cause):
 def test_a_photron_recording_has_its_true_rate(data, name):
     video = limpet.Video(data / "awkward" / name)
     assert video.rate == 50000 and video[2].time == pytest.approx(4e-5)
+
+
+@pytest.mark.parametrize("dtype", ["u1", "u2", "f4"])
+def test_frames_of_odd_sizes_come_back_whole_from_the_spools_file(dtype, monkeypatch):
+    monkeypatch.setattr(spool, "MEMORY", 300)
+    pictures = np.random.default_rng(0).integers(0, 256, (5, 9, 11, 3)).astype(dtype)
+    with spool.Spool(copy=True) as stack:
+        for picture in pictures:
+            stack.add(limpet.Frame.of(picture))
+        planes = [frame.planes[0] for frame in stack.drain()]
+    np.testing.assert_array_equal([plane.pixels() for plane in planes], pictures[::-1])
+    assert all(plane.placement.flags.aligned and not plane.data.flags.writeable for plane in planes)

@@ -28,6 +28,7 @@ SWEPT, TURN_EVERY = 3, 3
 FIRST_SURVEY, SURVEY_EVERY = 24, 30
 """Windows around the mark that are checked for look-alikes at once, and lessons between later ones."""
 HOME_EVERY = 4
+"""Lessons between looks at where the target was last itself, while what is held is strange."""
 
 
 class _Chase(NamedTuple):

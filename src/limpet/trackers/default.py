@@ -19,7 +19,7 @@ class Default(Recipe):
     threshold: float = BoxTracker.threshold
     """For boxes: the confidence under which the target is lost."""
     searches: int = BoxTracker.searches
-    """For boxes: looks taken on each frame while it is lost. Each costs about as much as a normal frame."""
+    """For boxes: looks taken on each frame while it is lost. Each costs about as much as an average frame."""
     interval: int = BoxTracker.interval
     """For boxes: the most frames from one look by the network to the next. At 1, optical flow never stands in."""
     radius: float = PointTracker.radius

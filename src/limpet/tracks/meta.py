@@ -59,7 +59,7 @@ class Meta:
             marks = {name: [mark_from_json(mark) for mark in marks] for name, marks in stored.pop("marks").items()}
             meta = cls(marks=marks, **stored)
             sizes = meta.width, meta.height, meta.step, meta.pixel_aspect, meta.rate or 1, meta.fps or 1
-            if not all(0 < size < 1e10 for size in sizes) or any(type(size) is not int for size in sizes[:3]):
+            if not all(0 < size < 1e18 for size in sizes) or any(type(size) is not int for size in sizes[:3]):
                 raise ValueError("its sizes and rates must be above 0")
             if meta.field_order not in FIELD_ORDERS or not isinstance(meta.source, str | None):
                 raise ValueError("its field order or source is not one")

@@ -1,7 +1,6 @@
 """Frames put by so that they can be read backward, in bounded memory."""
 
 import functools
-import itertools
 import mmap
 import os
 import pickle
@@ -32,7 +31,7 @@ class Spool(ExitStack):
         super().__init__()
         self._copy = copy
         self._held: list[Frame] = []
-        self._filed: list[tuple[bytes, list[int]]] = []
+        self._filed: list[tuple[bytes, list[tuple[int, int]]]] = []
         """Each frame without its arrays, and where those start and end in the file."""
         self._file: IO[bytes] | None = None
 
@@ -44,19 +43,21 @@ class Spool(ExitStack):
         rest = pickle.dumps(replace(frame, render=None), protocol=5, buffer_callback=arrays.append)
         with writing(Path(tempfile.gettempdir())):
             file = self._file = self._file or self.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-            edges = [file.seek(-file.tell() % mmap.ALLOCATIONGRANULARITY, os.SEEK_CUR)]
+            file.seek(-file.tell() % mmap.ALLOCATIONGRANULARITY, os.SEEK_CUR)
+            spans = []
             for array in arrays:
-                edges.append(edges[-1] + file.write(array))
+                start = file.seek(-file.tell() % 8, os.SEEK_CUR)  # aligned for any type
+                spans.append((start, start + file.write(array)))
             file.flush()
-        self._filed.append((rest, edges))
+        self._filed.append((rest, spans))
 
     def drain(self) -> Iterator[Frame]:
         """The frames, last first. Filed ones are mapped, not read, since a tracker needs little of each."""
         while self._file and self._filed:
-            rest, (start, *ends) = self._filed.pop()
-            mapped = memoryview(mmap.mmap(self._file.fileno(), ends[-1] - start, access=mmap.ACCESS_COPY, offset=start))
-            arrays = (mapped[a - start : b - start] for a, b in itertools.pairwise([start, *ends]))
-            frame: Frame = pickle.loads(rest, buffers=arrays)
+            rest, spans = self._filed.pop()
+            start, end = spans[0][0], spans[-1][1]
+            mapped = memoryview(mmap.mmap(self._file.fileno(), end - start, access=mmap.ACCESS_COPY, offset=start))
+            frame: Frame = pickle.loads(rest, buffers=[mapped[a - start : b - start] for a, b in spans])
             yield replace(frame, render=functools.partial(_resampled, frame))
         while self._held:
             yield self._held.pop()
