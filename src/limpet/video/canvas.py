@@ -1,7 +1,5 @@
 """A picture on its way to the encoder, which is drawn on without a round trip through RGB."""
 
-from typing import Any
-
 import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
@@ -9,7 +7,7 @@ from av.video.reformatter import VideoReformatter
 from limpet.core.frame import SAME_PLACE, Array, Frame
 from limpet.core.workspaces import per_thread
 from limpet.parts.jit import kernel
-from limpet.video.pixels import yuv_rows
+from limpet.video.pixels import planes_of, yuv_rows
 
 BT709, BT601, LIMITED_RANGE = 1, 6, 1
 """FFmpeg's numbers for them."""
@@ -24,8 +22,8 @@ class Canvas:
         space = _space_of(image) if isinstance(image, Frame) else None
         if isinstance(image, Frame) and space:
             self.picture = av.VideoFrame(image.width, image.height, "yuv420p")
-            for plane, source in zip(self._planes(), image.planes, strict=True):
-                plane[:, : source.width] = source.pixels()[..., 0]
+            for plane, source in zip(planes_of(self.picture), image.planes, strict=True):
+                plane[:] = source.pixels()[..., 0]
         else:
             rgb = image.rgb() if isinstance(image, Frame) else image
             if any(odd := [side % 2 for side in rgb.shape[:2]]):
@@ -40,12 +38,8 @@ class Canvas:
         """Lay one RGB colour, or a picture of them, on a window from (x, y) by a uint8 `cover` of its size."""
         matrix, offset = FROM_RGB[self.space]
         paint = np.array((np.array(colours) - offset) @ matrix, np.float32, ndmin=3)
-        luma, blue, red = self._planes()
-        _blend(luma, blue, red, self.width, x, y, np.array(cover, np.uint8), paint)
-
-    def _planes(self) -> list[Array]:
-        planes: list[Any] = list(self.picture.planes)
-        return [np.frombuffer(plane, np.uint8).reshape(plane.height, -1) for plane in planes]
+        luma, blue, red = planes_of(self.picture)
+        _blend(luma, blue, red, x, y, np.array(cover, np.uint8), paint)
 
 
 def _space_of(frame: Frame) -> int | None:
@@ -60,10 +54,10 @@ def _space_of(frame: Frame) -> int | None:
 
 
 @kernel
-def _blend(luma: Array, blue: Array, red: Array, width: int, x: int, y: int, cover: Array, paint: Array) -> None:
+def _blend(luma: Array, blue: Array, red: Array, x: int, y: int, cover: Array, paint: Array) -> None:
     """By blocks of 2 x 2 pixels, which share their colour. `paint` is (rows, columns, 3), or 1 x 1 for all."""
     for block_y in range(max(y // 2, 0), min((y + cover.shape[0] + 1) // 2, len(blue))):
-        for block_x in range(max(x // 2, 0), min((x + cover.shape[1] + 1) // 2, width // 2)):
+        for block_x in range(max(x // 2, 0), min((x + cover.shape[1] + 1) // 2, blue.shape[1])):
             u, v = float(blue[block_y, block_x]), float(red[block_y, block_x])
             du = dv = 0.0
             for row in range(max(2 * block_y - y, 0), min(2 * block_y + 2 - y, cover.shape[0])):

@@ -91,6 +91,13 @@ def yuv_rows(space: int, bits: int, *, full: bool) -> tuple[Array, Array]:
     return rows.astype(np.float32), (-np.array([0 if full else 16, 128, 128]) * unit @ rows).astype(np.float32)
 
 
+def planes_of(picture: av.VideoFrame) -> list[Array]:
+    """A planar picture's samples, as (rows, columns) views that can be written to."""
+    kind = np.uint16 if _bits(picture) > 8 else np.uint8
+    views: list[Any] = list(picture.planes)
+    return [np.frombuffer(plane, kind).reshape(plane.height, -1)[:, : plane.width] for plane in views]
+
+
 def luma(picture: av.VideoFrame) -> Array:
     """The stored picture's brightness, (height, width) uint8."""
     if PLANAR.fullmatch(picture.format.name) and _bits(picture) == 8 and picture.planes[0].line_size > 0:

@@ -8,7 +8,6 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
 
 import av
 import numpy as np
@@ -20,6 +19,7 @@ from limpet.core.frame import Array
 from limpet.video import decoding
 from limpet.video.deinterlacing.methods import check_method, deinterlaced
 from limpet.video.files import FileReader
+from limpet.video.pixels import planes_of
 from limpet.video.source import Video
 from limpet.video.writing import TICK
 
@@ -120,22 +120,16 @@ def _fields(
     def woven() -> Iterator[list[Array]]:
         for picture, seconds in pictures:
             waiting.extend([seconds, seconds + period])
-            yield _planes(picture.reformat(first.width, first.height, planar))
+            yield planes_of(picture.reformat(first.width, first.height, planar))
 
     for planes in deinterlaced(woven(), method, video.field_order, 2**bits - 1, yuv=planar.startswith("yuv")):
         picture = av.VideoFrame(first.width, first.height, planar)
         for key in COLOUR:
             setattr(picture, key, getattr(first, key))
-        for stored, plane in zip(_planes(picture), planes, strict=True):
+        for stored, plane in zip(planes_of(picture), planes, strict=True):
             stored[:] = plane
         colour = {"dst_colorspace": codec.colorspace, "dst_color_range": codec.color_range} if "gbr" in planar else {}
         yield picture.reformat(format=codec.pix_fmt, **colour), waiting.popleft()
-
-
-def _planes(picture: av.VideoFrame) -> list[Array]:
-    kind = np.uint16 if picture.format.components[0].bits > 8 else np.uint8
-    views: list[Any] = list(picture.planes)
-    return [np.frombuffer(plane, kind).reshape(plane.height, -1)[:, : plane.width] for plane in views]
 
 
 class _Sound:
